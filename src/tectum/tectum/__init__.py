@@ -1,0 +1,29 @@
+"""ROS 2 perception that learns on the robot, in real time on a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tectum.config import Config as Config
+    from tectum.errors import TectumError as TectumError
+    from tectum.io.sources import SourceOptions as SourceOptions
+    from tectum.io.sources import open_source as open_source
+    from tectum.memory import Memory as Memory
+    from tectum.pipeline import Pipeline as Pipeline
+
+# Imported on use, so that `tectum --help` and `tectum.learn` do not wait for the whole pipeline.
+_MODULES = {
+    "Config": "config",
+    "Memory": "memory",
+    "Pipeline": "pipeline",
+    "SourceOptions": "io.sources",
+    "TectumError": "errors",
+    "open_source": "io.sources",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'tectum' has no attribute '{name}'")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,3 @@
+from tectum.cli import main
+
+main()

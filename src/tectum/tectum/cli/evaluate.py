@@ -1,0 +1,30 @@
+"""`tectum evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from tectum.cli import options
+from tectum.cli.terminal import print_table
+
+
+def evaluate(
+    run_dir: Annotated[Path, Argument(metavar="RUN_DIR", help="The --out folder of a run.")],
+    source: options.SourcePath,
+    sequence: options.Sequence = None,
+) -> None:
+    """Score a run against the recording's true boxes, and write evaluation.json."""
+    from tectum.evaluate.scores import Scores
+    from tectum.io.files import whole
+    from tectum.io.results import read_objects, read_summary
+
+    sequence = sequence or read_summary(run_dir).get("sequence")
+    truth, scores = options.open_recording(source, sequence).annotations(), Scores()
+    for frame, objects in read_objects(run_dir):
+        scores.add(objects, truth.get(frame, []))
+    summary = scores.summary()
+    with whole(run_dir / "evaluation.json") as scratch:
+        scratch.write_text(json.dumps(summary, indent=2) + "\n")
+    print_table((name, "-" if x is None else str(round(x, 4))) for name, x in summary.items())

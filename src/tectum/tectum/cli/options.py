@@ -1,0 +1,68 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from tectum.errors import TectumError
+
+if TYPE_CHECKING:
+    from tectum.io.sources import Source
+
+SourcePath = Annotated[
+    Path,
+    Argument(
+        metavar="SOURCE",
+        help="A ROS bag, a KITTI or MOTChallenge folder, a folder of images, or a video.",
+    ),
+]
+MemoryFolder = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Where learning is kept. [default: $ROS_HOME/tectum/default]"),
+]
+Frames = Annotated[str, Option(metavar="FIRST:END", help="Counted from 0; END is left out.")]
+Sequence = Annotated[str | None, Option(metavar="NAME", help="One of several in the folder.")]
+Topics = Annotated[
+    list[str] | None,
+    Option(
+        metavar="ROLE=NAME",
+        help="A bag's topic for image, info, right, right_info, depth, depth_info or cloud; "
+        "the name 'none' leaves the role out.",
+    ),
+]
+Calibrations = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="ROS YAML or a 3 x 3 matrix; a second one is the right camera's."),
+]
+Detections = Annotated[
+    str | None,
+    Option(metavar="FILE|TOPIC", help="Another detector's boxes: KITTI, MOT or vision_msgs."),
+]
+
+
+def open_recording(
+    path: Path,
+    sequence: str | None = None,
+    topics: list[str] | None = None,
+    calibrations: list[Path] | None = None,
+    detections: str | None = None,
+    target_frame: str | None = None,
+) -> "Source":
+    from tectum.io.sources import SourceOptions, open_source
+
+    roles = {}
+    for choice in topics or ():
+        role, _, name = choice.partition("=")
+        if not name:
+            raise TectumError(f"--topic {choice} names no role; write, say, --topic image={choice}")
+        roles[role.strip().lower()] = name.strip()
+    options = SourceOptions(sequence, roles, tuple(calibrations or ()), detections, target_frame)
+    return open_source(path, options)
+
+
+def frame_span(text: str, source: "Source") -> range:
+    first, colon, end = (part.strip() for part in text.partition(":"))
+    if not colon or not all(part.isdecimal() for part in (first, end) if part):
+        raise TectumError(f"--frames {text} is no range; write FIRST:END, such as 0:54 or 54:")
+    return source.span(int(first or 0), int(end) if end else None)

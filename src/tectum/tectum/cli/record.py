@@ -1,0 +1,57 @@
+"""`tectum convert` and `tectum simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tectum.cli import options
+from tectum.cli.terminal import progress
+
+NewBag = Annotated[Path, Argument(metavar="BAG", help="The folder of the new ROS 2 bag.")]
+Compressed = Annotated[
+    bool, Option("--compressed", help="Store JPEG and whole millimetres: small, but not exact.")
+]
+
+
+def convert(
+    source: options.SourcePath,
+    bag: NewBag,
+    frames: options.Frames = ":",
+    sequence: options.Sequence = None,
+    topic: options.Topics = None,
+    calibration: options.Calibrations = None,
+    detections: options.Detections = None,
+    compressed: Compressed = False,
+) -> None:
+    """Write any recording's camera streams as a ROS 2 bag."""
+    from tectum.io.ros.recording import record_capture, write_bag
+
+    recording = options.open_recording(source, sequence, topic, calibration, detections)
+    span = options.frame_span(frames, recording)
+    with write_bag(bag) as writer:
+        for capture in progress(recording.captures(span.start, span.stop), len(span), "Converting"):
+            writer.write(
+                record_capture(capture, compressed=compressed, detections=bool(detections))
+            )
+    print(f"Wrote {bag}")
+
+
+def simulate(
+    scene: Annotated[str, Argument(metavar="SCENE", help="two_objects, table or street.")],
+    bag: NewBag,
+    frames: Annotated[int | None, Option(min=1, metavar="COUNT", help="At 10 Hz.")] = None,
+    scale: Annotated[float, Option(min=0.1, max=4, help="Of the camera's resolution.")] = 1.0,
+    noise: Annotated[float, Option(min=0, max=50, help="Of a usual sensor's.")] = 1.0,
+    compressed: Compressed = False,
+) -> None:
+    """Write a simulated recording, with its true values on /truth."""
+    from tectum.io.ros.recording import record_capture, record_truth, write_bag
+    from tectum.simulate.scenes import Simulation
+
+    simulation = Simulation(scene, frames, scale, noise)
+    with write_bag(bag) as writer:
+        for index in progress(range(len(simulation)), len(simulation), "Simulating"):
+            capture, truth = simulation.observe(index)
+            writer.write([record_truth(truth), *record_capture(capture, compressed=compressed)])
+    print(f"Wrote {bag}")

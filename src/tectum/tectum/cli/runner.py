@@ -1,0 +1,112 @@
+"""Feeding a recording to a pipeline, and writing all that comes of it."""
+
+import json
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from tectum.cli.terminal import progress, stop_request
+from tectum.errors import TectumError
+from tectum.io import results
+from tectum.io.files import whole
+from tectum.io.pictures import annotated
+from tectum.io.sources import Source
+from tectum.pipeline import Pipeline, Result
+from tectum.records import Capture, NeuralMap
+from tectum.report.digest import Digest
+from tectum.stages.base import OBJECTS
+
+Writer = Callable[[Capture, Result], object]
+
+
+def run_pipeline(
+    pipeline: Pipeline,
+    source: Source,
+    captures: Iterable[Capture],
+    span: range,
+    out: Path,
+    video: Path | None = None,
+    bag: Path | None = None,
+    *,
+    remember: bool = False,
+) -> bool:
+    """False if it was interrupted. Then, as after a bad frame, the files hold the frames before."""
+    digest, fault = Digest(span), None
+    with stop_request() as stop:
+        with ExitStack() as files:
+            writers = _open_writers(files, pipeline, source, out, video, bag)
+            try:
+                for capture in progress(captures, len(span), "Running"):
+                    result = pipeline.process(capture)
+                    for write in writers:
+                        write(capture, result)
+                    digest.add(capture.index, result)
+                    if stop.is_set():
+                        break
+            except TectumError as error:
+                if not digest.frames:
+                    raise
+                fault = TectumError(f"{error} ({out} holds the {digest.frames} frames before it)")
+            if not digest.frames:
+                raise TectumError(f"no frame of {source.path} could be read; check the recording")
+        if remember:
+            pipeline.save()
+        complete = not (stop.is_set() or fault)
+        _summarise(digest, source, pipeline.config.profile, out, complete)
+    if fault:
+        raise fault
+    ending = "" if complete else " before the interruption"
+    milliseconds = sum(digest.stage_ms.values())
+    print(f"{digest.frames} frames{ending}, {digest.tracks} tracks, {milliseconds:.1f} ms a frame")
+    print(f"Report: {out / results.REPORT_FILE}")
+    return complete
+
+
+def _open_writers(
+    files: ExitStack,
+    pipeline: Pipeline,
+    source: Source,
+    out: Path,
+    video: Path | None,
+    bag: Path | None,
+) -> list[Writer]:
+    scratch = files.enter_context(whole(out / results.OBJECTS_FILE))
+    lines = files.enter_context(scratch.open("w", encoding="utf-8"))
+    writers: list[Writer] = [
+        lambda capture, result: lines.write(
+            results.objects_line(capture, result.records[OBJECTS.name])
+        )
+    ]
+    if video:
+        add_picture = files.enter_context(results.write_video(video, source.rate))
+        writers.append(lambda _, result: add_picture(annotated(result.frame, result.objects)))
+    if bag:
+        kept = [
+            (t.name, t.record) for t in pipeline.outputs if t == OBJECTS or t.record is NeuralMap
+        ]
+        add_records = files.enter_context(results.write_results_bag(bag, kept))
+        writers.append(lambda _, result: add_records(result.records))
+    return writers
+
+
+def _summarise(digest: Digest, source: Source, profile: str, out: Path, complete: bool) -> None:
+    from tectum.report.page import render_report  # Matplotlib must not delay the first frame
+
+    title = source.path.absolute().name
+    summary = {
+        "source": title,
+        "sequence": source.options.sequence,
+        "profile": profile,
+        "complete": complete,
+        "frames": digest.frames,
+        "tracks": digest.tracks,
+        "stage_ms": digest.stage_ms,
+    }
+    facts = {"source": source.kind, "profile": profile} | ({} if complete else {"run": "cut short"})
+    texts = {
+        results.SUMMARY_FILE: json.dumps(summary, indent=2) + "\n",
+        results.REPORT_FILE: render_report(title, facts, digest),
+    }
+    for name, text in texts.items():
+        with whole(out / name) as scratch:
+            scratch.write_text(text, encoding="utf-8", errors="replace")

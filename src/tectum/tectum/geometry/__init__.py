@@ -1,0 +1,1 @@
+"""Camera models, stereo, supports, free area and 3D boxes."""

@@ -1,0 +1,87 @@
+"""From a driver's calibration to a rectified pinhole camera."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from tectum.errors import TectumError, suggest
+from tectum.records import Array, Calibration, Camera
+
+MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
+
+
+def pinhole(left: Calibration, right: Calibration | None = None) -> Camera:
+    """The rectified camera, with the baseline if there is a right one."""
+    fx, _, cx, shift, _, fy, cy = left.projection[:7]
+    baseline = None
+    if right is not None:
+        # The left camera need not be the rig's origin: KITTI's is 6 cm off it.
+        baseline = (shift - right.projection[3]) / fx
+        if baseline <= 0:
+            raise TectumError(
+                f"the stereo baseline is {baseline:.3f} m: swap left and right, or calibrate the "
+                "pair so that the right projection matrix holds -fx * baseline"
+            )
+    return Camera(left.width, left.height, fx, fy, cx, cy, baseline)
+
+
+def ideal_calibration(camera: Camera, *, right: bool = False) -> Calibration:
+    """The calibration of a camera that needs no rectification, or of its right partner."""
+    shift = -camera.fx * (camera.baseline or 0.0) if right else 0.0
+    projection = (camera.fx, 0, camera.cx, shift, 0, camera.fy, camera.cy, 0, 0, 0, 1, 0)
+    return Calibration(camera.width, camera.height, tuple(map(float, projection)))
+
+
+def rectify(image: Array, calibration: Calibration) -> Array:
+    """Undistort and turn an image. Depth is not blended, which would invent surfaces."""
+    maps = _rectification_maps(calibration)
+    if maps is None:
+        return image
+    if image.dtype == np.float32:
+        return cv2.remap(image, *maps, cv2.INTER_NEAREST, borderValue=np.nan)
+    return cv2.remap(image, *maps, cv2.INTER_LINEAR)
+
+
+def rectify_pixels(pixels: Array, calibration: Calibration) -> Array:
+    """Where pixels (n, 2) of the raw image lie in the rectified one."""
+    lens = _lens(calibration)
+    if lens is None:
+        return pixels
+    K, D, R, P = lens
+    model = cv2.fisheye if calibration.model == "equidistant" else cv2
+    return model.undistortPoints(pixels.reshape(-1, 1, 2), K, D, R=R, P=P).reshape(-1, 2)
+
+
+@lru_cache(maxsize=4)
+def _lens(calibration: Calibration) -> tuple[Array, Array, Array, Array] | None:
+    if calibration.intrinsics is None:
+        return None
+    K = np.reshape(calibration.intrinsics, (3, 3)).astype(float)
+    R = np.reshape(calibration.rotation, (3, 3)).astype(float)
+    P = np.reshape(calibration.projection, (3, 4))[:, :3].astype(float)
+    D = np.array(calibration.distortion, float)
+    fisheye = calibration.model == "equidistant"
+    if not fisheye and not D.any():
+        ideal = np.allclose(K, P) and np.allclose(R, np.eye(3))
+        return None if ideal else (K, np.zeros(5), R, P)
+    if calibration.model not in MODELS:
+        raise TectumError(
+            f"the distortion model '{calibration.model}' is not supported; "
+            + suggest(calibration.model, MODELS)
+        )
+    if len(D) not in ((4,) if fisheye else (4, 5, 8, 12, 14)):
+        raise TectumError(
+            f"'{calibration.model}' cannot have {len(D)} coefficients; calibrate the camera again"
+        )
+    return K, D, R, P
+
+
+@lru_cache(maxsize=4)
+def _rectification_maps(calibration: Calibration) -> tuple[Array, Array] | None:
+    lens = _lens(calibration)
+    if lens is None:
+        return None
+    model = cv2.fisheye if calibration.model == "equidistant" else cv2
+    size = (calibration.width, calibration.height)
+    return model.initUndistortRectifyMap(*lens, size, cv2.CV_32FC1)

@@ -1,0 +1,119 @@
+"""Rigid transforms as 4 x 4 matrices, and a tree of them that changes in time."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
+
+from tectum.errors import TectumError
+from tectum.records import NANOSECONDS, Array
+
+HISTORY_NS = 10 * NANOSECONDS
+# Odometry comes first because it never jumps, as a map does when the robot relocalises.
+STILL_FRAMES = ("odom", "world", "map")
+
+
+def rigid(rotation: Array, translation: Sequence[float] | Array) -> Array:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = rotation, translation
+    return matrix
+
+
+def from_quaternion(quaternion: Sequence[float], translation: Sequence[float]) -> Array:
+    return rigid(Rotation.from_quat(quaternion).as_matrix(), translation)
+
+
+def to_quaternion(matrix: Array) -> tuple[float, ...]:
+    """The rotation of a matrix as (x, y, z, w)."""
+    return tuple(Rotation.from_matrix(matrix[:3, :3]).as_quat(canonical=True).tolist())
+
+
+def transform_points(matrix: Array, points: Array) -> Array:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@dataclass
+class _Link:
+    parent: str
+    static: bool
+    stamps: list[int] = field(default_factory=list)
+    poses: list[Sequence[float]] = field(default_factory=list)
+
+    def at(self, stamp_ns: int) -> Array | None:
+        after = 0 if self.static else bisect_left(self.stamps, stamp_ns)
+        if self.static or self.stamps[after : after + 1] == [stamp_ns]:
+            return from_quaternion(self.poses[after][3:], self.poses[after][:3])
+        if after in (0, len(self.stamps)):
+            return None
+        start, end = self.stamps[after - 1 : after + 1]
+        share = (stamp_ns - start) / (end - start)
+        ends = np.array(self.poses[after - 1 : after + 1])
+        rotation = Slerp([0, 1], Rotation.from_quat(ends[:, 3:]))(share)
+        return rigid(rotation.as_matrix(), (1 - share) * ends[0, :3] + share * ends[1, :3])
+
+
+class TransformTree:
+    """The last ten seconds of TF. It interpolates, and never extrapolates."""
+
+    def __init__(self) -> None:
+        self._links: dict[str, _Link] = {}
+
+    @property
+    def frames(self) -> set[str]:
+        return {*self._links, *(link.parent for link in self._links.values())}
+
+    def add(self, parent: str, child: str, stamp_ns: int | None, pose: Sequence[float]) -> None:
+        """Note a pose (x, y, z, qx, qy, qz, qw) of `child`; without a stamp it holds for ever."""
+        if not np.isfinite(pose).all() or not any(pose[3:]):
+            raise TectumError(f"the transform from '{parent}' to '{child}' is no valid pose")
+        link = self._links.get(child)
+        if (
+            link is None
+            or stamp_ns is None
+            or link.static
+            or link.parent != parent
+            or stamp_ns < link.stamps[0]  # the clock jumped back
+        ):
+            link = self._links[child] = _Link(parent, static=stamp_ns is None)
+        place = bisect_left(link.stamps, stamp_ns or 0)
+        if link.stamps[place : place + 1] != [stamp_ns]:
+            link.stamps.insert(place, stamp_ns or 0)
+            link.poses.insert(place, pose)
+        stale = bisect_left(link.stamps, link.stamps[-1] - HISTORY_NS)
+        del link.stamps[:stale], link.poses[:stale]
+
+    def still_frame(self, frame: str) -> str | None:
+        """The ancestor of `frame` in which the world stands still, if TF tells of one."""
+        chain = self._ancestors(frame)
+        for name in STILL_FRAMES:
+            for ancestor in chain:
+                if ancestor.rpartition("/")[2] == name:
+                    return ancestor
+        return None
+
+    def lookup(self, target: str, source: str, stamp_ns: int) -> Array | None:
+        """The transform that takes points from `source` to `target`, or None if unknown."""
+        up, down = self._ancestors(source), self._ancestors(target)
+        common = next((frame for frame in up if frame in down), None)
+        if common is None:
+            return None
+        rise = self._compose(up[: up.index(common)], stamp_ns)
+        fall = self._compose(down[: down.index(common)], stamp_ns)
+        return None if rise is None or fall is None else np.linalg.inv(fall) @ rise
+
+    def _ancestors(self, frame: str) -> list[str]:
+        chain = [frame]
+        while (link := self._links.get(chain[-1])) and link.parent not in chain:
+            chain.append(link.parent)
+        return chain
+
+    def _compose(self, children: list[str], stamp_ns: int) -> Array | None:
+        total = np.eye(4)
+        for child in children:
+            step = self._links[child].at(stamp_ns)
+            if step is None:
+                return None
+            total = step @ total
+        return total

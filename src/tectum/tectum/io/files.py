@@ -1,0 +1,120 @@
+"""Reading text and pictures as users save them, and writing files whole or not at all."""
+
+import gzip
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import yaml
+
+from tectum.errors import TectumError
+from tectum.records import Array
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
+
+
+def read_text(path: Path) -> str:
+    opener = gzip.open if path.suffix == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            return str(file.read())
+    except UnicodeDecodeError:
+        raise TectumError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (OSError, EOFError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise TectumError(f"cannot read {path}: {reason}; check the path") from None
+
+
+def parse_yaml(text: str, origin: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", line {mark.line + 1}," if mark else ""
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise TectumError(f"{origin}{where} is not valid YAML: {problem}") from None
+
+
+def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Numbered rows of fields between commas, semicolons or blanks, less comments."""
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        if fields := re.findall(r'[^\s,;"]+', line.partition("#")[0]):
+            yield number, fields
+
+
+def parse_numbers(fields: list[str], path: Path, line: int) -> Array:
+    try:
+        numbers = np.array(fields, float)
+    except ValueError as error:
+        raise TectumError(f"{path}, line {line}: {error}; write a plain number") from None
+    if not np.isfinite(numbers).all():
+        raise TectumError(f"{path}, line {line}: a number is not finite; mend or remove the line")
+    return numbers
+
+
+def read_matrix(path: Path, shape: tuple[int, int]) -> Array:
+    numbers = [x for line, fields in read_rows(path) for x in parse_numbers(fields, path, line)]
+    if len(numbers) != shape[0] * shape[1]:
+        raise TectumError(
+            f"{path} holds {len(numbers)} numbers; write a {shape[0]} x {shape[1]} matrix, "
+            "with decimal points"
+        )
+    return np.reshape(numbers, shape)
+
+
+def list_pictures(folder: Path) -> list[Path]:
+    """The pictures in a folder, with 2 before 10."""
+
+    def natural(path: Path) -> list[Any]:
+        parts = re.split(r"(\d+(?:\.\d+)?)", path.name)
+        return [float(part) if place % 2 else part for place, part in enumerate(parts)]
+
+    paths = folder.glob("[!.]*")
+    return sorted((p for p in paths if p.suffix.lower() in PICTURE_SUFFIXES), key=natural)
+
+
+def read_picture(path: Path, flags: int = cv2.IMREAD_COLOR) -> Array:
+    if not path.is_file():
+        raise TectumError(f"the picture {path} is missing; check the path")
+    return decode_picture(np.fromfile(path, np.uint8), flags, str(path))
+
+
+def decode_picture(data: Array, flags: int, origin: str) -> Array:
+    picture = cv2.imdecode(data, flags) if data.size else None
+    if picture is None:
+        raise TectumError(f"{origin} is damaged or no picture; replace it with a PNG or JPEG")
+    return picture
+
+
+def depth_in_metres(raw: Array) -> Array:
+    """Integers are millimetres and floats are metres (REP 118); no reading becomes NaN."""
+    if raw.ndim != 2 or raw.dtype.itemsize == 1:
+        raise TectumError("depth must have one channel of 16-bit millimetres or float metres")
+    if raw.dtype.kind == "f":
+        metres, valid = raw.astype(np.float32), np.isfinite(raw) & (raw > 0)
+    else:
+        metres, valid = raw.astype(np.float32) / np.float32(1000), (raw > 0) & (raw < 65535)
+    metres[~valid] = np.nan
+    return metres
+
+
+def depth_in_millimetres(metres: Array) -> Array:
+    return np.where(metres < 65.5, np.rint(metres * 1000), 0).astype(np.uint16)
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """A scratch path whose file or folder takes the place of `path` once the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=path.parent))
+    try:
+        yield scratch / path.name
+        (scratch / path.name).replace(path)
+    finally:
+        shutil.rmtree(scratch)

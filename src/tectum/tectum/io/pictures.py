@@ -1,0 +1,94 @@
+"""Records as pictures, for RViz, videos and the report."""
+
+import zlib
+from collections.abc import Sequence
+from itertools import combinations
+
+import cv2
+import numpy as np
+
+from tectum.geometry.boxes import corners, moved
+from tectum.records import UNKNOWN, Array, Depth, Frame, NeuralMap, Object, Saliency
+
+PALETTE = [
+    (80, 200, 60),
+    (240, 160, 40),
+    (40, 140, 255),
+    (220, 90, 220),
+    (40, 220, 240),
+    (90, 90, 250),
+]
+GREY = (235, 235, 235)
+EDGES = [pair for pair in combinations(range(8), 2) if (pair[0] ^ pair[1]).bit_count() == 1]
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def label_colour(label: str) -> tuple[int, int, int]:
+    """BGR, the same in every run."""
+    return GREY if label == UNKNOWN else PALETTE[zlib.crc32(label.encode()) % len(PALETTE)]
+
+
+def caption(found: Object) -> str:
+    name = f"#{found.id}" if found.label == UNKNOWN else f"{found.label} #{found.id}"
+    if found.distance is None:
+        return name
+    guessed = "~" if found.distance_source == "learned" else ""
+    return f"{name} {guessed}{found.distance:.{1 if found.distance >= 5 else 2}f} m"
+
+
+def annotated(frame: Frame, objects: Sequence[Object]) -> Array | None:
+    """The image with each object's boxes, name and distance; ~ marks a learnt one."""
+    if frame.image is None:
+        return None
+    picture = frame.image.copy()
+    scale = max(picture.shape[0] / 1100, 0.4)
+    for found in sorted(objects, key=lambda x: -(x.distance or 1e9)):
+        colour = label_colour(found.label)
+        left, top, right, bottom = np.clip(found.box, -1e4, 1e4).round().astype(int).tolist()
+        _draw_3d_box(picture, frame, found, colour)
+        cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, 2)
+        (width, height), _ = cv2.getTextSize(caption(found), FONT, scale, 1)
+        x, y = max(min(left, picture.shape[1] - width - 4), 0), max(top, height + 6)
+        cv2.rectangle(picture, (x, y - height - 6), (x + width + 4, y), colour, -1)
+        cv2.putText(picture, caption(found), (x + 2, y - 4), FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)
+    return picture
+
+
+def _draw_3d_box(picture: Array, frame: Frame, found: Object, colour: tuple[int, ...]) -> None:
+    if frame.to_target is not None:
+        found = moved(found, np.linalg.inv(frame.to_target))
+    points = corners(found)
+    if points is not None and frame.camera is not None and points[:, 2].min() > 0.05:
+        pixels = frame.camera.project(points).round().astype(np.int32)
+        cv2.polylines(picture, list(pixels[np.array(EDGES)]), False, colour, 1, cv2.LINE_AA)
+
+
+def heat(values: Array) -> Array:
+    """Values from 0 to 1 in colour."""
+    return cv2.applyColorMap(cv2.convertScaleAbs(values, alpha=255), cv2.COLORMAP_INFERNO)
+
+
+def saliency_picture(saliency: Saliency) -> Array | None:
+    return None if saliency.map is None else heat(saliency.map)
+
+
+def depth_picture(depth: Depth) -> Array | None:
+    """Near is red and far is blue; the free area is pale, and invalid pixels are black."""
+    if depth.metres is None or not (valid := np.isfinite(depth.metres)).any():
+        return None
+    nearness = np.where(valid, 1 / depth.metres, 0)
+    scaled = cv2.convertScaleAbs(nearness, alpha=240 / np.quantile(nearness[valid], 0.98))
+    picture = cv2.applyColorMap(scaled, cv2.COLORMAP_TURBO) * valid[..., None]
+    if depth.free is not None:
+        picture[depth.free > 0] = picture[depth.free > 0] // 2 + 127
+    return picture
+
+
+def map_picture(neural_map: NeuralMap) -> Array:
+    """A row of neurons for each object; or, for a sheet, all objects' activity at once."""
+    activity = neural_map.activity
+    cells = activity[:, 0] if activity.shape[1] == 1 else activity.max(axis=0, initial=0)
+    cells = cells if cells.size else np.zeros((1, max(activity.shape[2], 1)), np.float32)
+    zoom = max(256 // cells.shape[1], 1)
+    rows = min(len(cells) * zoom, 512)
+    return cv2.resize(heat(cells), (cells.shape[1] * zoom, rows), interpolation=cv2.INTER_NEAREST)

@@ -1,0 +1,114 @@
+"""A run's objects.jsonl, its video and its bag."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from tectum.errors import TectumError
+from tectum.io.files import whole
+from tectum.records import Array, Capture, Object, ObjectArray
+
+OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "report.html"
+CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
+_KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))
+_KEYS.remove("mask")
+
+
+def objects_line(capture: Capture, found: ObjectArray) -> str:
+    line = {
+        "frame": capture.index,
+        "name": capture.name,
+        "stamp": found.header.seconds,
+        "frame_id": found.header.frame_id,
+        "objects": [{key: _rounded(getattr(x, key)) for key in _KEYS} for x in found.objects],
+    }
+    return json.dumps(line, allow_nan=False) + "\n"
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    path = folder / SUMMARY_FILE
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError):
+        raise TectumError(f"{path} is damaged; run it again") from None
+
+
+def read_objects(folder: Path) -> Iterator[tuple[int, list[Object]]]:
+    """Each frame's number and objects, from the folder of a run."""
+    path = folder / OBJECTS_FILE
+    if not path.is_file():
+        raise TectumError(f"{folder} has no {OBJECTS_FILE}; give the --out folder of a run")
+    with path.open("rb") as file:
+        for number, text in enumerate(file, start=1):
+            try:
+                if text.strip():
+                    line = json.loads(text)
+                    yield int(line["frame"]), [_object(entry) for entry in line["objects"]]
+            except (ValueError, KeyError, TypeError):
+                raise TectumError(f"{path}, line {number}, is damaged; run it again") from None
+
+
+def _object(entry: Mapping[str, Any]) -> Object:
+    left, top, right, bottom = map(float, entry["box"])
+    known = {key: entry[key] for key in _KEYS if key in entry}
+    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in known.items()}
+    values["box"] = (left, top, right, bottom)
+    return Object(**values)
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_rounded(part) for part in value]
+    return round(value, 8) if isinstance(value, float) else value
+
+
+@contextmanager
+def write_video(path: Path, rate: float) -> Iterator[Callable[[Array | None], None]]:
+    """A function that adds a picture. Later pictures are fitted to the size of the first."""
+    codec = CODECS.get(path.suffix.lower())
+    if codec is None:
+        raise TectumError(f"cannot write the video {path}; end its name in {', '.join(CODECS)}")
+    writer, size = cv2.VideoWriter(), None
+
+    def add(picture: Array | None) -> None:
+        nonlocal size
+        if picture is None:
+            raise TectumError("this recording has no images; leave --video out")
+        if size is None:
+            size = (picture.shape[1] // 2 * 2, picture.shape[0] // 2 * 2)  # codecs want even sizes
+            if not writer.open(str(scratch), cv2.VideoWriter.fourcc(*codec), round(rate, 2), size):
+                raise TectumError(f"cannot encode {path}; try a name that ends in .avi")
+        writer.write(cv2.resize(picture, size))
+
+    with whole(path.absolute()) as scratch:
+        try:
+            yield add
+        finally:
+            writer.release()
+
+
+@contextmanager
+def write_results_bag(
+    path: Path, topics: Iterable[tuple[str, type]]
+) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    """A function that adds one frame's records, on the topics that the nodes would publish."""
+    from tectum.io.ros import outlets, recording, types, wire  # slow to import
+
+    wanted = []
+    for name, record in topics:
+        wire.register(record)
+        wanted += outlets.outlets(name, record)
+
+    def add(records: Mapping[str, Any]) -> None:
+        header = records["frame"].header
+        for outlet in wanted:
+            if (message := outlet.make(records, types.build)) is not None:
+                bag.write([recording.Recorded.of("/" + outlet.topic.lstrip("/"), header, message)])
+
+    with recording.write_bag(path) as bag:
+        yield add

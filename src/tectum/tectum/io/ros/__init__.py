@@ -1,0 +1,1 @@
+"""ROS messages without ROS: the same code serves bags and live nodes."""

@@ -1,0 +1,80 @@
+"""The topics that follow from a record: itself, and views of it in standard messages."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tectum.geometry.lenses import ideal_calibration
+from tectum.io import pictures
+from tectum.io.ros import markers, sensors, wire
+from tectum.io.ros.types import Build, Message
+from tectum.records import Array, Depth, Frame, NeuralMap, ObjectArray, Saliency
+
+Records = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """A topic, and how to make its message from one frame's records. It may give None."""
+
+    topic: str
+    type: str
+    make: Callable[[Records, Build], Message | None]
+
+
+def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
+    """All topics of the record called `name`; the first carries the record itself."""
+
+    def view(suffix: str, kind: str, make: Callable[[Any, Build], Message | None]) -> Outlet:
+        return Outlet(name + suffix, kind, lambda records, build: make(records[name], build))
+
+    def image(suffix: str, draw: Callable[[Any], Array | None]) -> Outlet:
+        return view(suffix, "sensor_msgs/Image", lambda x, build: _image(draw(x), x, build))
+
+    def annotated(records: Records, build: Build) -> Message | None:
+        frame = records["frame"]
+        return _image(pictures.annotated(frame, records[name].objects), frame, build)
+
+    def relief(neural_map: NeuralMap, build: Build) -> Message:
+        return markers.map_markers(neural_map, name, build)
+
+    def frames(records: Records, build: Build) -> Message | None:
+        message = markers.object_frames(records[name], tf_prefix, build)
+        return message if message.transforms else None
+
+    info = view("/camera_info", "sensor_msgs/CameraInfo", _camera_info)
+    boxes = view("/markers", "visualization_msgs/MarkerArray", markers.object_markers)
+    views: dict[type, list[Outlet]] = {
+        Frame: [image("/image", lambda frame: frame.image), info],
+        Depth: [
+            image("/image", lambda depth: depth.metres),
+            image("/confidence", lambda depth: depth.confidence),
+            image("/elevation", lambda depth: depth.elevation),
+            image("/free_area", lambda depth: depth.free),
+            info,
+        ],
+        Saliency: [image("/image", pictures.saliency_picture)],
+        NeuralMap: [
+            image("/image", pictures.map_picture),
+            view("/markers", "visualization_msgs/MarkerArray", relief),
+        ],
+        ObjectArray: [boxes],
+    }
+    if name == "objects":
+        views[ObjectArray] += [
+            view("/detections_2d", "vision_msgs/Detection2DArray", markers.detections_2d),
+            view("/detections_3d", "vision_msgs/Detection3DArray", markers.detections_3d),
+            Outlet(f"{name}/image", "sensor_msgs/Image", annotated),
+            Outlet("/tf", "tf2_msgs/TFMessage", frames),
+        ]
+    return [view("", wire.message_type(record), wire.to_message), *views.get(record, [])]
+
+
+def _image(pixels: Array | None, record: Any, build: Build) -> Message | None:
+    return None if pixels is None else sensors.encode_image(pixels, record.header, build)
+
+
+def _camera_info(record: Frame | Depth, build: Build) -> Message | None:
+    if record.camera is None:
+        return None
+    return sensors.encode_calibration(ideal_calibration(record.camera), record.header, build)

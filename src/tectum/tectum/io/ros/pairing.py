@@ -1,0 +1,219 @@
+"""Pairing a camera's streams by their stamps, in a bag or live."""
+
+import logging
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from tectum.errors import TectumError
+from tectum.geometry.transforms import TransformTree, transform_points
+from tectum.io.ros import sensors
+from tectum.io.ros.topics import is_rectified
+from tectum.io.ros.types import Message
+from tectum.records import NANOSECONDS, Array, Calibration, Capture
+
+MILLISECOND = 1_000_000
+TOLERANCES_MS = {"right": 15, "depth": 34, "cloud": 55, "detections": 1}
+SURELY_NEAREST_MS = 8.4
+"""No other message can be nearer in a stream of up to 60 Hz."""
+JUMP_NS = NANOSECONDS // 2
+MOST_QUEUED = 120
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """The messages of one frame, not yet decoded: a frame that is dropped costs nothing."""
+
+    messages: Mapping[str, Message]
+    rectified: bool
+    pose: Array | None
+    cloud_to_camera: Array | None
+    target_frame: str | None
+    to_target: Array | None
+    known_frames: set[str]
+
+    def decode(self) -> Capture:
+        get, header = self.messages.get, sensors.decode_header(self.messages["image"])
+        if self.target_frame is not None and self.target_frame not in self.known_frames:
+            raise TectumError(
+                f"TF has no frame '{self.target_frame}'; "
+                f"choose from {', '.join(sorted(self.known_frames))}"
+            )
+        calibration, points = self._calibration("info"), None
+        if (cloud := get("cloud")) and self.cloud_to_camera is not None:
+            points = transform_points(self.cloud_to_camera, sensors.decode_cloud(cloud)).astype(
+                "f4"
+            )
+        if get("depth") and calibration and (depth_lens := self._calibration("depth_info")):
+            self._check_alignment(calibration, depth_lens)
+        return Capture(
+            header,
+            sensors.decode_image(self.messages["image"]),
+            calibration,
+            right=sensors.decode_image(right) if (right := get("right")) else None,
+            right_calibration=self._calibration("right_info"),
+            depth=sensors.decode_depth(depth) if (depth := get("depth")) else None,
+            points=points,
+            pose=self.pose,
+            target_frame=None if self.to_target is None else self.target_frame,
+            to_target=self.to_target,
+            detections=sensors.decode_detections(boxes) if (boxes := get("detections")) else (),
+        )
+
+    def _calibration(self, role: str) -> Calibration | None:
+        found = sensors.decode_calibration(self.messages[role]) if role in self.messages else None
+        return replace(found, intrinsics=None) if found and self.rectified else found
+
+    def _check_alignment(self, colour: Calibration, depth: Calibration) -> None:
+        lenses = zip(colour.projection[:7], depth.projection[:7], strict=True)
+        if any(abs(a - b) > 1 for place, (a, b) in enumerate(lenses) if place != 3):
+            raise TectumError(
+                "depth is not aligned with colour; switch the driver's alignment on (RealSense: "
+                "align_depth.enable:=true, Orbbec: depth_registration:=true)"
+            )
+
+
+@dataclass
+class _Stream:
+    tolerance: int
+    queue: deque[tuple[int, Message]] = field(default_factory=lambda: deque(maxlen=MOST_QUEUED))
+
+    def settled(self, stamp: int) -> bool:
+        """Whether waiting could bring no better partner for this stamp."""
+        if not self.queue:
+            return False
+        newest = self.queue[-1][0]
+        period = newest - self.queue[-2][0] if len(self.queue) > 1 else 0
+        return stamp - newest <= min(
+            max(period / 2, SURELY_NEAREST_MS * MILLISECOND), self.tolerance
+        )
+
+    def nearest(self, stamp: int) -> tuple[int, Message] | None:
+        while len(self.queue) > 2 and self.queue[2][0] <= stamp:
+            self.queue.popleft()
+        return min(self.queue, key=lambda entry: abs(entry[0] - stamp), default=None)
+
+
+class Pairer:
+    """Takes messages as they come, and gives each image its partners, calibration and pose.
+
+    An image waits `patience` seconds for what it lacks. What did not come is then not waited for
+    again until it is back, so a failed depth sensor costs one wait and not one a frame.
+    """
+
+    def __init__(
+        self, topics: Mapping[str, str], patience: float, target_frame: str | None = None
+    ) -> None:
+        self.topics, self.target_frame = topics, target_frame
+        self.expects_tf = False
+        self._patience = patience * NANOSECONDS
+        self._images: deque[tuple[int, Message]] = deque()
+        self._streams = {
+            role: _Stream(ms * MILLISECOND) for role, ms in TOLERANCES_MS.items() if role in topics
+        }
+        self._infos: dict[str, Message] = {}
+        self._tree = TransformTree()
+        self._absent: set[str] = set()
+        self._warned: set[str] = set()
+        self._newest: int | None = None
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self._images)
+
+    def add(self, role: str, message: Message) -> Iterator[Bundle]:
+        """Take a message of a role, or of `tf` or `tf_static`, and give the frames now complete."""
+        if role.startswith("tf"):
+            self._add_transforms(message, static=role == "tf_static")
+        elif role.endswith("info"):
+            self._infos[role] = message
+        elif role == "image":
+            stamp = sensors.stamp_of(message)
+            if self._newest is not None and stamp < self._newest - JUMP_NS:
+                yield from self.flush()
+            self._images.append((stamp, message))
+            self._newest = stamp
+        else:
+            stamp, queue = sensors.stamp_of(message), self._streams[role].queue
+            if queue and stamp < queue[-1][0]:
+                queue.clear()
+            queue.append((stamp, message))
+        self._absent.discard(role)
+        while self._images and (self._overdue() or self._lacking() <= self._absent):
+            yield self._release()
+
+    def flush(self) -> Iterator[Bundle]:
+        """Stop waiting."""
+        while self._images:
+            yield self._release()
+
+    def _add_transforms(self, message: Message, *, static: bool) -> None:
+        for link in message.transforms:
+            parent, move = sensors.decode_header(link), link.transform
+            pose = sensors.components(move.translation) + sensors.components(move.rotation, "xyzw")
+            child = sensors.frame_name(link.child_frame_id)
+            self._tree.add(parent.frame_id, child, None if static else parent.stamp_ns, pose)
+
+    def _overdue(self) -> bool:
+        waited = self._images[-1][0] - self._images[0][0]
+        return waited > self._patience or len(self._images) >= MOST_QUEUED
+
+    def _lacking(self) -> set[str]:
+        stamp, image = self._images[0]
+        roles = {role for role, stream in self._streams.items() if not stream.settled(stamp)}
+        roles |= {role for role in self.topics if role.endswith("info")} - self._infos.keys()
+        if roles - self._absent:
+            return roles
+        return roles | {name for name, found in self._transforms(image).items() if found is None}
+
+    def _transforms(self, image: Message) -> dict[str, Array | None]:
+        header, tree = sensors.decode_header(image), self._tree
+        camera, stamp, wanted = header.frame_id, header.stamp_ns, {}
+        if self.expects_tf:
+            still = tree.still_frame(camera)
+            wanted["pose"] = tree.lookup(still, camera, stamp) if still else None
+        if self.target_frame:
+            wanted["target"] = tree.lookup(self.target_frame, camera, stamp)
+        if "cloud" in self._streams and (cloud := self._streams["cloud"].nearest(stamp)):
+            wanted["laser"] = tree.lookup(camera, sensors.decode_header(cloud[1]).frame_id, stamp)
+        return wanted
+
+    def _release(self) -> Bundle:
+        lacking = self._lacking()
+        stamp, image = self._images.popleft()
+        messages = {"image": image, **self._infos}
+        for role, stream in self._streams.items():
+            partner = stream.nearest(stamp)
+            if partner and abs(partner[0] - stamp) <= stream.tolerance:
+                messages[role] = partner[1]
+            elif partner:
+                offset = f"is stamped {(partner[0] - stamp) / NANOSECONDS:+.3f} s from it"
+                self._warn(
+                    role, f"an image has no {role}: the nearest of {self.topics[role]} {offset}"
+                )
+            else:
+                self._warn(role, f"an image has no {role}: nothing came on {self.topics[role]}")
+        found = self._transforms(image)
+        unknown = {name for name, transform in found.items() if transform is None}
+        if "target" in unknown:
+            self._warn("target", f"TF does not reach '{self.target_frame}' yet; see each frame_id")
+        if "laser" in unknown:
+            self._warn(
+                "laser", "TF does not join the cloud's frame to the camera's; it is not used"
+            )
+        self._absent = (self._absent - found.keys()) | lacking | unknown
+        return Bundle(
+            messages,
+            is_rectified(self.topics["image"]),
+            found.get("pose"),
+            found.get("laser"),
+            self.target_frame,
+            found.get("target"),
+            self._tree.frames | {sensors.decode_header(image).frame_id},
+        )
+
+    def _warn(self, subject: str, text: str) -> None:
+        if subject not in self._warned:
+            self._warned.add(subject)
+            log.warning("%s", text)

@@ -1,0 +1,231 @@
+"""Sensor messages to arrays, and back."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+from rosbags.image.image import ImageError, convert_color, to_cvtype
+
+from tectum.errors import TectumError
+from tectum.geometry.transforms import to_quaternion
+from tectum.io.calibration import calibration_from
+from tectum.io.files import decode_picture, depth_in_metres, depth_in_millimetres
+from tectum.io.ros.types import Build, Message
+from tectum.records import NANOSECONDS, Array, Calibration, Header, Object
+
+DEPTH_HEADER_BYTES = 12
+FLOAT32, FLOAT64 = 7, 8
+ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "bgr8", ("float32", 2): "32FC1"}
+
+
+def stamp_of(message: Message) -> int:
+    return int(message.header.stamp.sec) * NANOSECONDS + int(message.header.stamp.nanosec)
+
+
+def frame_name(name: str) -> str:
+    return name.lstrip("/")  # ROS 1 often wrote a slash, which tf2 refuses
+
+
+def decode_header(message: Message) -> Header:
+    return Header(stamp_of(message), frame_name(message.header.frame_id))
+
+
+def encode_time(stamp_ns: int, build: Build) -> Message:
+    seconds, nanoseconds = divmod(stamp_ns, NANOSECONDS)
+    return build("builtin_interfaces/Time", sec=seconds, nanosec=nanoseconds)
+
+
+def encode_header(header: Header, build: Build) -> Message:
+    stamp = encode_time(header.stamp_ns, build)
+    return build("std_msgs/Header", stamp=stamp, frame_id=header.frame_id)
+
+
+def decode_pixels(message: Message) -> Array:
+    """The pixels of an Image as they are encoded, less padding and in this machine's byte order."""
+    try:
+        _, _, scalar, channels = to_cvtype(message.encoding)
+    except ImageError:
+        raise TectumError(
+            f"the image encoding '{message.encoding}' is not supported; publish bgr8 or rgb8"
+        ) from None
+    dtype = np.dtype(scalar).newbyteorder(">" if message.is_bigendian else "<")
+    height, row_bytes = message.height, message.width * channels * dtype.itemsize
+    if not 0 < row_bytes <= message.step or not 0 < message.step * height <= len(message.data):
+        raise TectumError(
+            f"an image of {message.width} x {height} with step {message.step} holds "
+            f"{len(message.data)} bytes; mend its publisher"
+        )
+    rows = np.frombuffer(message.data, np.uint8, message.step * height).reshape(height, -1)
+    pixels = np.require(rows[:, :row_bytes].view(dtype), scalar, "CAW")
+    return pixels.reshape(height, -1, channels) if channels > 1 else pixels
+
+
+def decode_image(message: Message) -> Array:
+    """An Image or a CompressedImage as 8-bit BGR."""
+    if hasattr(message, "format"):
+        data = np.frombuffer(message.data, np.uint8)
+        return decode_picture(data, cv2.IMREAD_COLOR, "a compressed image")
+    encoding = {"8UC1": "mono8", "8UC3": "bgr8"}.get(message.encoding, message.encoding)
+    try:
+        return convert_color(decode_pixels(message), encoding, "bgr8")
+    except (ImageError, cv2.error):
+        raise TectumError(
+            f"'{encoding}' is no colour or grey image; choose another image topic"
+        ) from None
+
+
+def decode_depth(message: Message) -> Array:
+    """An Image or a CompressedImage as metres."""
+    if not hasattr(message, "format"):
+        return depth_in_metres(decode_pixels(message))
+    data, form = np.frombuffer(message.data, np.uint8), message.format.lower()
+    if "jpeg" in form or "rvl" in form:
+        raise TectumError(f"depth as '{message.format}' is not supported; use compressedDepth png")
+    skip = DEPTH_HEADER_BYTES if "compresseddepth" in form else 0
+    stored = decode_picture(data[skip:], cv2.IMREAD_UNCHANGED, "a compressed depth image")
+    if skip and form.startswith("32fc1"):
+        scale, shift = data[4:skip].copy().view("<f4")
+        stored = np.divide(scale, stored - shift, np.zeros(stored.shape, "f4"), where=stored > 0)
+    return depth_in_metres(stored)
+
+
+def encode_image(pixels: Array, header: Header, build: Build) -> Message:
+    return build(
+        "sensor_msgs/Image",
+        header=encode_header(header, build),
+        height=pixels.shape[0],
+        width=pixels.shape[1],
+        encoding=ENCODINGS[pixels.dtype.name, pixels.ndim],
+        step=pixels[0].nbytes,
+        data=np.ascontiguousarray(pixels).view(np.uint8).ravel(),
+    )
+
+
+def encode_compressed(pixels: Array, header: Header, build: Build) -> Message:
+    """Colour as JPEG; depth as PNG of whole millimetres."""
+    if pixels.dtype == np.float32:
+        png = cv2.imencode(".png", depth_in_millimetres(pixels), [cv2.IMWRITE_PNG_COMPRESSION, 9])
+        form, data = "16UC1; compressedDepth png", np.pad(png[1], (DEPTH_HEADER_BYTES, 0))
+    else:
+        jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
+        form, data = "bgr8; jpeg compressed bgr8", jpeg[1]
+    stamped = encode_header(header, build)
+    return build("sensor_msgs/CompressedImage", header=stamped, format=form, data=data)
+
+
+def decode_calibration(message: Message) -> Calibration | None:
+    """A CameraInfo, for images as they are published: cut to its region, and binned."""
+    if hasattr(message, "K"):  # ROS 1 writes capitals
+        message = SimpleNamespace(**{name.lower(): x for name, x in vars(message).items()})
+    roi, binning = message.roi, (message.binning_x or 1, message.binning_y or 1)
+    size = (
+        (roi.width or message.width) // binning[0],
+        (roi.height or message.height) // binning[1],
+    )
+    shift = np.array([[1, 0, -int(roi.x_offset)], [0, 1, -int(roi.y_offset)], [0, 0, 1]])
+    cut = np.diag([1 / binning[0], 1 / binning[1], 1]) @ shift
+    K, P = ((cut @ np.reshape(m, (3, -1))).ravel().tolist() for m in (message.k, message.p))
+    return calibration_from(size, K, P, message.d, message.r, message.distortion_model)
+
+
+def encode_calibration(calibration: Calibration, header: Header, build: Build) -> Message:
+    if calibration.intrinsics is None:
+        K = np.reshape(calibration.projection, (3, 4))[:, :3].ravel().tolist()
+        calibration = replace(calibration, intrinsics=tuple(K), distortion=(0.0,) * 5)
+    return build(
+        "sensor_msgs/CameraInfo",
+        header=encode_header(header, build),
+        width=calibration.width,
+        height=calibration.height,
+        distortion_model=calibration.model,
+        d=np.array(calibration.distortion, float),
+        k=np.array(calibration.intrinsics, float),
+        r=np.array(calibration.rotation, float),
+        p=np.array(calibration.projection, float),
+    )
+
+
+def decode_cloud(message: Message) -> Array:
+    """The finite points (n, 3) of a PointCloud2."""
+    fields = {field.name: field for field in message.fields}
+    if any(axis not in fields or fields[axis].datatype not in (FLOAT32, FLOAT64) for axis in "xyz"):
+        raise TectumError("the cloud has no float fields x, y and z; choose another cloud topic")
+    order, columns = ">" if message.is_bigendian else "<", []
+    shape, strides = (message.height, message.width), (message.row_step, message.point_step)
+    if not message.height * message.width:
+        return np.empty((0, 3), np.float32)
+    try:
+        for axis in "xyz":
+            dtype = f"{order}f{4 if fields[axis].datatype == FLOAT32 else 8}"
+            if message.point_step < 12 or message.height * message.width > len(message.data):
+                raise ValueError
+            columns.append(np.ndarray(shape, dtype, message.data, fields[axis].offset, strides))
+    except (TypeError, ValueError):
+        raise TectumError("the cloud's data is shorter than it says; mend its publisher") from None
+    points = np.stack(columns, axis=-1).reshape(-1, 3).astype(np.float32)
+    return points[np.isfinite(points).all(axis=1)]
+
+
+def encode_cloud(points: Array, header: Header, build: Build) -> Message:
+    fields = [
+        build("sensor_msgs/PointField", name=axis, offset=4 * place, datatype=FLOAT32, count=1)
+        for place, axis in enumerate("xyz")
+    ]
+    return build(
+        "sensor_msgs/PointCloud2",
+        header=encode_header(header, build),
+        height=1,
+        width=len(points),
+        fields=fields,
+        point_step=12,
+        row_step=12 * len(points),
+        data=np.ascontiguousarray(points, "<f4").view(np.uint8).ravel(),
+    )
+
+
+def components(message: Message, axes: str = "xyz") -> tuple[float, ...]:
+    return tuple(float(getattr(message, axis)) for axis in axes)
+
+
+def encode_components(kind: str, values: tuple[float, ...], build: Build) -> Message:
+    """A geometry_msgs Point, Vector3 or Quaternion."""
+    return build(f"geometry_msgs/{kind}", **dict(zip("xyzw", map(float, values), strict=False)))
+
+
+def encode_transform(matrix: Array, build: Build) -> Message:
+    return build(
+        "geometry_msgs/Transform",
+        translation=encode_components("Vector3", tuple(matrix[:3, 3]), build),
+        rotation=encode_components("Quaternion", to_quaternion(matrix), build),
+    )
+
+
+def encode_tf(children: dict[str, Array], parent: Header, build: Build) -> Message:
+    transforms = [
+        build(
+            "geometry_msgs/TransformStamped",
+            header=encode_header(parent, build),
+            child_frame_id=child,
+            transform=encode_transform(matrix, build),
+        )
+        for child, matrix in children.items()
+    ]
+    return build("tf2_msgs/TFMessage", transforms=transforms)
+
+
+def decode_detections(message: Message) -> tuple[Object, ...]:
+    """A Detection2DArray, each box with its likeliest class."""
+    found = []
+    for detection in message.detections:
+        if not hasattr(detection.bbox.center, "position"):
+            raise TectumError("the detections use vision_msgs from before Humble; convert the bag")
+        x, y = components(detection.bbox.center.position, "xy")
+        half_x, half_y = detection.bbox.size_x / 2, detection.bbox.size_y / 2
+        box = (x - half_x, y - half_y, x + half_x, y + half_y)
+        best = max((r.hypothesis for r in detection.results), key=lambda h: h.score, default=None)
+        score = best.score if best else 1.0
+        if not (np.isfinite(box).all() and half_x >= 0 <= half_y and 0 <= score <= 1):
+            raise TectumError("a detection has no valid box or no score from 0 to 1; mend its node")
+        found.append(Object(box, best.class_id, score) if best and best.class_id else Object(box))
+    return tuple(found)

@@ -1,0 +1,101 @@
+"""What every recording offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar
+
+from tectum.errors import TectumError
+from tectum.io.boxes import Annotations, as_detections, read_boxes
+from tectum.io.calibration import read_calibration
+from tectum.io.tracklets import read_tracklets
+from tectum.records import NANOSECONDS, Capture, Header
+
+CAMERA_FRAME = "camera"
+STILL_FRAME = "odom"
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """The user's choices about how a recording is read."""
+
+    sequence: str | None = None
+    topics: Mapping[str, str] = field(default_factory=dict)
+    calibrations: tuple[Path, ...] = ()
+    """The camera's file, then that of the right camera if there is one."""
+    detections: str | None = None
+    """A file or folder of boxes, or a topic of a bag."""
+    target_frame: str | None = None
+
+
+class Source(ABC):
+    """A recording, read lazily."""
+
+    kind: ClassVar[str]
+    rate: float
+    """Frames a second."""
+    profile = "indoor"
+    """The profile that suits it."""
+    stills = False
+    """Whether its frames are unrelated."""
+    topics: Mapping[str, str] = {}
+    """In a bag, the topic of each role."""
+
+    def __init__(self, path: Path, options: SourceOptions) -> None:
+        self.path, self.options = path, options
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def read(self, frames: range) -> Iterator[Capture]:
+        """The frames as recorded."""
+
+    def annotations(self) -> Annotations:
+        """The true boxes of each frame."""
+        raise TectumError(f"{self.path} has no true boxes; give a labelled or simulated recording")
+
+    def streams(self) -> list[tuple[str, ...]]:
+        """For `tectum info`: name, type, count and rate of each recorded topic."""
+        return []
+
+    def span(self, first: int = 0, end: int | None = None) -> range:
+        frames = range(len(self))[first:end]
+        if not frames:
+            raise TectumError(
+                f"no frame of {self.path} is selected; choose from 0:{len(self)} with --frames"
+            )
+        return frames
+
+    def captures(self, first: int = 0, end: int | None = None) -> Iterator[Capture]:
+        """Frames `first` up to `end`, with the user's calibration and detections."""
+        calibrations = [read_calibration(path) for path in self.options.calibrations]
+        boxes = self._given_boxes()
+        detections = None if boxes is None else as_detections(boxes)
+        for capture in self.read(self.span(first, end)):
+            if calibrations:
+                capture = replace(capture, calibration=calibrations[0])
+            if calibrations[1:]:
+                capture = replace(capture, right_calibration=calibrations[1])
+            if detections is not None:
+                capture = replace(capture, detections=detections.get(capture.index, ()))
+            yield self._with_target(capture)
+
+    def _header(self, index: int) -> Header:
+        return Header(round(index * NANOSECONDS / self.rate), CAMERA_FRAME)
+
+    def _given_boxes(self) -> Annotations | None:
+        if self.options.detections is None:
+            return None
+        path = Path(self.options.detections)
+        return read_tracklets(path) if path.suffix.lower() == ".xml" else read_boxes(path)
+
+    def _with_target(self, capture: Capture) -> Capture:
+        target = self.options.target_frame
+        if target in (None, capture.header.frame_id):
+            return capture
+        if target != STILL_FRAME or capture.pose is None:
+            frames = CAMERA_FRAME + ("" if capture.pose is None else f" or {STILL_FRAME}")
+            raise TectumError(f"{self.path} has no frame '{target}'; choose {frames}")
+        return replace(capture, target_frame=target, to_target=capture.pose)

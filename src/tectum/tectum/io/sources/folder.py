@@ -1,0 +1,68 @@
+"""A folder of colour images, with depth images, poses and a calibration where it has them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+
+from tectum.errors import TectumError
+from tectum.io.calibration import read_calibration
+from tectum.io.files import depth_in_metres, list_pictures, read_matrix, read_picture
+from tectum.io.sources.base import Source, SourceOptions
+from tectum.records import Capture
+
+COLOUR_FOLDERS = ("color", "colour", "rgb", "image", "images")
+CALIBRATION_FILES = ("camera_info.yaml", "camera-intrinsics.txt", "intrinsics.txt")
+_ROLE = re.compile(r"[._-]?(colou?r|rgb|depth)[._-]?", re.IGNORECASE)
+
+
+def find_images(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Colour and depth images: in folders of those names, or side by side and named so."""
+    children = {child.name.lower(): child for child in folder.iterdir()}
+    loose = list_pictures(folder)
+    depths = [path for path in loose if "depth" in path.stem.lower()]
+    colours = [path for path in loose if "depth" not in path.stem.lower()]
+    if colour_folder := next((children[n] for n in COLOUR_FOLDERS if n in children), None):
+        colours = list_pictures(colour_folder)
+    return colours, list_pictures(children["depth"]) if "depth" in children else depths
+
+
+def _instant(path: Path) -> str:
+    return _ROLE.sub("", path.stem)
+
+
+class ImageFolder(Source):
+    kind = "folder of images"
+    rate = 30.0
+
+    def __init__(self, path: Path, options: SourceOptions) -> None:
+        super().__init__(path, options)
+        self._colours, depths = find_images(path)
+        self._depths = {_instant(depth): depth for depth in depths}
+        if depths and not any(_instant(colour) in self._depths for colour in self._colours):
+            raise TectumError(
+                f"no depth image in {path} is named like a colour image; "
+                "name the pairs alike, as in color/0001.jpg and depth/0001.png"
+            )
+        files = [path / name for name in CALIBRATION_FILES if (path / name).exists()]
+        overridden = bool(options.calibrations)
+        self._calibration = read_calibration(files[0]) if files and not overridden else None
+
+    def __len__(self) -> int:
+        return len(self._colours)
+
+    def read(self, frames: range) -> Iterator[Capture]:
+        for index in frames:
+            colour = self._colours[index]
+            depth = self._depths.get(_instant(colour))
+            pose = self.path / f"{_instant(colour)}.pose.txt"
+            yield Capture(
+                self._header(index),
+                read_picture(colour),
+                self._calibration,
+                depth=depth_in_metres(read_picture(depth, cv2.IMREAD_UNCHANGED)) if depth else None,
+                pose=read_matrix(pose, (4, 4)) if pose.exists() else None,
+                index=index,
+                name=colour.stem,
+            )

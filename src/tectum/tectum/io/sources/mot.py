@@ -1,0 +1,48 @@
+"""MOTChallenge sequences, with or without their images."""
+
+import configparser
+from collections.abc import Iterator
+from pathlib import Path
+
+from tectum.errors import TectumError
+from tectum.io.boxes import Annotations, read_boxes
+from tectum.io.files import list_pictures, read_picture, read_text
+from tectum.io.sources.base import Source, SourceOptions
+from tectum.records import Capture
+
+
+class MotSequence(Source):
+    kind = "MOTChallenge sequence"
+    profile = "road"
+
+    def __init__(self, path: Path, options: SourceOptions) -> None:
+        super().__init__(path, options)
+        file = path / "seqinfo.ini"
+        lines = (line.strip().lower() for line in read_text(file).splitlines())
+        parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes="#;")
+        try:
+            parser.read_string("\n".join(lines))
+            self.rate = parser.getfloat("sequence", "framerate")
+            length = parser.getint("sequence", "seqlength")
+            if not (0.001 < self.rate < 1e4 and 0 <= length < 1e8):
+                raise ValueError("out of range")
+        except (configparser.Error, ValueError):
+            raise TectumError(
+                f"{file} is malformed; give frameRate and seqLength under [Sequence]"
+            ) from None
+        self._images = list_pictures(path / parser.get("sequence", "imdir", fallback="img1"))
+        self._length = len(self._images) or length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def read(self, frames: range) -> Iterator[Capture]:
+        for index in frames:
+            if self._images:
+                path = self._images[index]
+                yield Capture(self._header(index), read_picture(path), index=index, name=path.stem)
+            else:
+                yield Capture(self._header(index), None, index=index)
+
+    def annotations(self) -> Annotations:
+        return read_boxes(self.path / "gt" / "gt.txt")

@@ -1,0 +1,117 @@
+"""Population codes: the place of activity is a value, and its height is the confidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tectum.errors import TectumError
+from tectum.records import Array, Axis
+
+
+@dataclass(frozen=True)
+class ScalarCode:
+    """A number as a Gaussian bump on a row of neurons that runs from `low` to `high`."""
+
+    low: float
+    high: float
+    neurons: int = 64
+    log: bool = False
+    width: float = 1.5
+    """Standard deviation of the bump, in neurons."""
+
+    def __post_init__(self) -> None:
+        if not (0 if self.log else -np.inf) < self.low < self.high < np.inf or self.neurons < 3:
+            raise TectumError(
+                f"cannot code {self.low} to {self.high} on {self.neurons} neurons; give a rising "
+                "range (above 0 on a log axis) and at least 3 neurons"
+            )
+
+    @classmethod
+    def along(cls, axis: Axis, neurons: int) -> "ScalarCode":
+        return cls(axis.low, axis.high, neurons, log=axis.kind == "log")
+
+    @property
+    def axis(self) -> Axis:
+        return Axis("log" if self.log else "linear", self.low, self.high)
+
+    def place(self, values: ArrayLike) -> Array:
+        """Where values lie on the axis, from 0 to 1. NaN for those off it."""
+        values = np.asarray(values, float)
+        values = np.where((values >= self.low) & (values <= self.high), values, np.nan)
+        if self.log:
+            return np.log(values / self.low) / np.log(self.high / self.low)
+        return (values - self.low) / (self.high - self.low)
+
+    def value(self, places: Array) -> Array:
+        if self.log:
+            return self.low * (self.high / self.low) ** places
+        return self.low + places * (self.high - self.low)
+
+    def slope(self, places: Array) -> Array:
+        """Change of value for a change of place; it turns a spread of one into the other."""
+        if self.log:
+            return self.value(places) * np.log(self.high / self.low)
+        return np.full_like(places, self.high - self.low)
+
+    def encode(self, values: ArrayLike, confidence: ArrayLike = 1.0) -> Array:
+        """Activity (..., neurons). NaN, or a value off the axis, leaves the neurons silent."""
+        return self.bump(self.place(values), confidence)
+
+    def decode(self, activity: Array) -> tuple[Array, Array]:
+        """Value and confidence of the highest bump; NaN and 0 where the neurons are silent."""
+        places, confidence = self.peak(activity)
+        return self.value(places), confidence
+
+    def bump(self, places: Array, confidence: ArrayLike = 1.0, spread: ArrayLike = 0.0) -> Array:
+        span = self.neurons - 1
+        offsets = np.arange(self.neurons) - places[..., None] * span
+        variance = self.width**2 + (np.asarray(spread)[..., None] * span) ** 2
+        exponent = -0.5 * offsets**2 / variance
+        activity = np.asarray(confidence)[..., None] * np.exp(np.maximum(exponent, -30))
+        return np.where(exponent > -30, activity, 0).astype(np.float32)
+
+    def peak(self, activity: Array) -> tuple[Array, Array]:
+        """Place and height of the highest bump, read between the neurons."""
+        top = activity.argmax(axis=-1)
+        middle = np.clip(top, 1, self.neurons - 2)
+        three = np.take_along_axis(activity, middle[..., None] + np.array([-1, 0, 1]), axis=-1)
+        # The logarithm of a Gaussian is a parabola, which three neurons fix exactly.
+        left, centre, right = np.moveaxis(np.log(np.maximum(three, 1e-30, dtype=float)), -1, 0)
+        bend, rise = left - 2 * centre + right, (right - left) / 2
+        smooth = (bend < 0) & (three > 0).all(axis=-1)
+        shift = np.where(smooth, -rise / np.minimum(bend, -1e-12), top - middle)
+        shift = np.clip(shift, -1, 1)
+        height = np.exp(centre + rise * shift + bend * shift**2 / 2)
+        heard = activity.max(axis=-1) > 0
+        return np.where(heard, (middle + shift) / (self.neurons - 1), np.nan), height * heard
+
+
+@dataclass(frozen=True)
+class ClassCode:
+    """Classes on one neuron each, so that every two are equally far apart."""
+
+    labels: tuple[str, ...] = ()
+
+    @property
+    def axis(self) -> Axis:
+        return Axis("classes", labels=self.labels)
+
+    def including(self, labels: Sequence[str]) -> "ClassCode":
+        """This code with a new neuron for each new label; the others keep their places."""
+        return ClassCode(tuple(dict.fromkeys((*self.labels, *labels))))
+
+    def index(self, labels: Sequence[str | None]) -> Array:
+        """The neuron of each label, or -1."""
+        neurons: dict[str | None, int] = {label: i for i, label in enumerate(self.labels)}
+        return np.array([neurons.get(label, -1) for label in labels], np.intp)
+
+    def encode(self, labels: Sequence[str | None], confidence: ArrayLike = 1.0) -> Array:
+        firing = self.index(labels)[:, None] == np.arange(len(self.labels))
+        return (firing * np.asarray(confidence)[..., None]).astype(np.float32)
+
+    def decode(self, activity: Array) -> tuple[list[str | None], Array]:
+        """The most active class of each row, or None, and its confidence."""
+        confidence = activity.max(axis=-1, initial=0)
+        return [self.labels[row.argmax()] if row.any() else None for row in activity], confidence

@@ -1,0 +1,116 @@
+"""Second-order Hebbian links: what fires together under each unit of a SOM, for each class.
+
+Sums of products are all that a linear law needs. Pooled over the units near a query they give a
+local one, which reads between the units, reaches a little beyond them, and knows its own error.
+"""
+
+import numpy as np
+
+from tectum.records import Array
+
+LEAST_SAMPLES = 5.0
+CAPACITY = 200.0
+"""Samples that a unit holds for one class. Staring at one thing overwrites only its own unit."""
+RESOLUTION = 0.002
+"""Share of an axis under which differences mean nothing."""
+MINOR_RESOLUTION = 0.01
+MINOR_RIDGE = 0.1
+FAMILIAR, STRANGE = 2.0, 6.0
+"""Standard deviations from a class's mean: where the spread starts to widen, and where it ends."""
+DOUBT = 0.3
+"""Spread added for each unit of an axis beyond the familiar."""
+
+
+class LocalMoments:
+    """Relates a class and several places on axes (from 0 to 1, NaN where missing).
+
+    The first and the last axis are the principal pair. The others only adjust the law between
+    those two: they are damped, and left out where they are far from all that was seen.
+    """
+
+    def __init__(self, units: int, axes: int, locality: float) -> None:
+        self.locality = locality
+        self.sums = np.zeros((0, units, axes + 1, axes + 1))
+        self._minor = ~np.isin(np.arange(axes), (0, axes - 1))
+
+    def learn(self, classes: Array, units: Array, places: Array, weights: Array) -> None:
+        if (missing := classes.max(initial=-1) + 1 - len(self.sums)) > 0:
+            self.sums = np.concatenate([self.sums, np.zeros((missing, *self.sums.shape[1:]))])
+        terms = np.column_stack([np.ones(len(places)), places])
+        for kind, unit, term, weight in zip(classes, units, terms, weights, strict=True):
+            cell = self.sums[kind, unit]
+            cell += weight * np.outer(term, term)
+            cell *= CAPACITY / max(cell[0, 0], CAPACITY)
+
+    def predict(self, classes: Array, places: Array, axis: int) -> tuple[Array, Array]:
+        """Place and spread on one axis, from the class and the others. NaN without a basis."""
+        estimate, spread = np.full((2, len(places)), np.nan)
+        rows = np.flatnonzero(np.isin(classes, self._known()))
+        if not len(rows):
+            return estimate, spread
+        places = places[rows]
+        places[:, axis] = np.nan
+        given, beyond, count, mean, covariance, blur = self._fit(classes[rows], places)
+        offset = np.where(given, places - mean, 0)
+        inverse = np.linalg.inv(_among(covariance, blur, given))
+        shared = covariance[:, axis] * given
+        slopes = np.einsum("nij,nj->ni", inverse, shared)
+        leverage = np.einsum("ni,nij,nj->n", offset, inverse, offset)
+        residual = np.maximum(covariance[:, axis, axis] - (slopes * shared).sum(axis=1), 0)
+        variance = residual * (1 + (1 + leverage) / count) + RESOLUTION**2
+        variance += DOUBT**2 * (beyond**2).sum(axis=1)
+
+        principal = np.isfinite(places) & ~self._minor
+        sound = principal.any(axis=1) & (given | ~principal).all(axis=1)
+        estimate[rows[sound]] = (mean[:, axis] + (slopes * offset).sum(axis=1))[sound]
+        spread[rows[sound]] = np.sqrt(variance[sound])
+        return estimate, spread
+
+    def classify(self, places: Array) -> Array:
+        """The probability of each class. All zero where the places fit none of them."""
+        scores = np.full((len(places), len(self.sums)), -np.inf)
+        present = np.isfinite(places)
+        for kind in self._known():
+            *_, mean, covariance, blur = self._fit(np.full(len(places), kind), places)
+            offset, shape = np.where(present, places - mean, 0), _among(covariance, blur, present)
+            surprise = np.einsum("ni,nij,nj->n", offset, np.linalg.inv(shape), offset)
+            fits = (surprise < 2 * STRANGE**2) & present.any(axis=1)
+            scores[fits, kind] = -0.5 * (surprise + np.linalg.slogdet(shape)[1])[fits]
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-1e9))
+        return odds / np.maximum(odds.sum(axis=1, keepdims=True), 1)
+
+    def _known(self) -> Array:
+        return np.flatnonzero(self.sums[:, :, 0, 0].sum(axis=1) >= LEAST_SAMPLES)
+
+    def _fit(self, classes: Array, places: Array) -> tuple[Array, ...]:
+        """The usable axes, how far each is beyond the familiar, and the local Gaussian."""
+        cells = self.sums[classes]
+        _, centre, scatter = _gaussian(cells.sum(axis=1))
+        variance = np.diagonal(scatter, axis1=1, axis2=2)
+        floor = np.where(self._minor, MINOR_RESOLUTION, RESOLUTION) ** 2
+        deviation = np.sqrt(variance + floor)
+        gap = np.abs(places - centre)
+        given = gap < STRANGE * deviation
+        beyond = np.where(given & ~self._minor, np.maximum(gap - FAMILIAR * deviation, 0), 0)
+
+        counts = cells[:, :, 0, 0]
+        means = cells[:, :, 0, 1:] / np.maximum(counts, 1e-9)[..., None]
+        apart = np.where(given[:, None], (means - places[:, None]) / deviation[:, None], 0)
+        remoteness = np.where(counts > 0, (apart**2).sum(axis=2), np.inf)
+        remoteness -= remoteness.min(axis=1, keepdims=True)
+        # Every unit keeps a small say, which steadies the law where the near ones hold little.
+        say = np.exp(-0.5 * remoteness / self.locality**2) + 0.01 * self.locality**4
+        pooled = np.einsum("nu,nuij->nij", say / say.max(axis=1, keepdims=True), cells)
+        return given, beyond, *_gaussian(pooled), floor + MINOR_RIDGE * variance * self._minor
+
+
+def _gaussian(sums: Array) -> tuple[Array, Array, Array]:
+    count = sums[:, 0, 0]
+    mean = sums[:, 0, 1:] / count[:, None]
+    return count, mean, sums[:, 1:, 1:] / count[:, None, None] - mean[:, :, None] * mean[:, None]
+
+
+def _among(covariance: Array, blur: Array, used: Array) -> Array:
+    """The blurred covariance of the used axes, with the identity in place of the others."""
+    diagonal = np.where(used, blur, 1)[:, None] * np.eye(used.shape[1])
+    return covariance * (used[:, :, None] & used[:, None]) + diagonal

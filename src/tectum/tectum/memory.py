@@ -1,0 +1,185 @@
+"""All that is learnt, in one SQLite database of plain arrays."""
+
+import fcntl
+import hashlib
+import io
+import os
+import sqlite3
+import threading
+import uuid
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.records import UNKNOWN, Array, View
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"TECT", "big")
+MAX_LABEL = 200
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS states (
+    namespace TEXT, stage TEXT, key TEXT, arrays BLOB NOT NULL, PRIMARY KEY (namespace, stage, key)
+);
+CREATE TABLE IF NOT EXISTS views (id TEXT PRIMARY KEY, label TEXT NOT NULL, arrays BLOB NOT NULL);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("ROS_HOME") or Path.home() / ".ros") / "tectum" / "default"
+
+
+def check_label(label: str) -> str:
+    label = label.strip()
+    if not label or label.lower() == UNKNOWN or len(label) > MAX_LABEL:
+        raise TectumError(f"a label needs 1 to {MAX_LABEL} characters, and '{UNKNOWN}' is reserved")
+    return label
+
+
+class Memory:
+    """A memory folder. Nothing is created until something is saved.
+
+    Taught views are shared by all who use the folder. What a stage learns online is filed under a
+    namespace, and has one writer at a time.
+    """
+
+    def __init__(self, folder: str | Path | None = None, namespace: str = "/") -> None:
+        self.folder = Path(folder).expanduser() if folder else default_folder()
+        self.namespace = namespace
+        self._file = self.folder / "memory.sqlite"
+        self._connection: sqlite3.Connection | None = None
+        self._turn = threading.RLock()
+        self._claims: dict[str, IO[bytes]] = {}
+        self._taught: Mapping[str, str] = {}
+        self._revision: object = None
+        if self.folder.exists() and not self.folder.is_dir():
+            raise TectumError(f"the memory {self.folder} is a file; give a folder")
+        self._query("SELECT 1")  # refuse a damaged or newer memory at once
+
+    def recall(self, stage: str, key: str) -> Mapping[str, Array] | None:
+        query = "SELECT arrays FROM states WHERE namespace = ? AND stage = ? AND key = ?"
+        rows = self._query(query, self.namespace, stage, key)
+        return self._unpack(rows[0][0]) if rows else None
+
+    def claim(self, stage: str) -> None:
+        """Become the one writer of a stage's state, until this memory is closed."""
+        if stage in self._claims:
+            return
+        digest = hashlib.sha256(f"{self.namespace} {stage}".encode()).hexdigest()[:16]
+        with self._reporting():
+            (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+            lock = (self.folder / "locks" / digest).open("wb")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            raise TectumError(
+                f"another process is saving what '{stage}' learns in {self.folder}; "
+                "stop it, or use another memory or namespace"
+            ) from None
+        self._claims[stage] = lock
+
+    def save(self, states: Mapping[str, Mapping[str, Mapping[str, Array]]]) -> None:
+        """Save the states of each stage by key: all of them, or none."""
+        rows = []
+        for stage, keyed in states.items():
+            for key, arrays in keyed.items():
+                self.claim(stage)
+                rows.append((self.namespace, stage, key, _pack(arrays)))
+        self._write("INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?)", rows)
+
+    def teach(self, views: Iterable[View]) -> None:
+        """Save views of objects: all of them, or none."""
+        rows = []
+        for view in views:
+            arrays = {"picture": view.picture, "mask": view.mask}
+            arrays |= {} if view.points is None else {"points": view.points}
+            rows.append((uuid.uuid4().hex, check_label(view.label), _pack(arrays)))
+        self._write("INSERT INTO views VALUES (?, ?, ?)", rows)
+
+    def taught(self) -> Mapping[str, str]:
+        """The label of every taught view, by id: the same object for as long as none changes."""
+        with self._turn:
+            revision = self._query("SELECT *, total_changes() FROM pragma_data_version")
+            if revision != self._revision:
+                taught = dict(self._query("SELECT id, label FROM views ORDER BY rowid"))
+                self._taught = self._taught if taught == self._taught else taught
+                self._revision = revision
+            return self._taught
+
+    def view(self, view_id: str) -> View | None:
+        for label, packed in self._query("SELECT label, arrays FROM views WHERE id = ?", view_id):
+            return View(label, **self._unpack(packed))
+        return None
+
+    def close(self) -> None:
+        with self._turn:
+            if self._connection is not None:
+                self._connection.close()
+            for lock in self._claims.values():
+                lock.close()
+            self._connection, self._claims, self._revision = None, {}, None
+
+    def _query(self, query: str, *values: str) -> list[Any]:
+        with self._turn, self._reporting():
+            connection = self._connect(create=False)
+            return connection.execute(query, values).fetchall() if connection else []
+
+    def _write(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        with self._turn, self._reporting():
+            if rows and (connection := self._connect(create=True)):
+                with connection:
+                    connection.executemany(statement, rows)
+
+    def _connect(self, *, create: bool) -> sqlite3.Connection | None:
+        if self._connection is not None or not (create or self._file.exists()):
+            return self._connection
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as on_failure:
+            connection = sqlite3.connect(self._file, timeout=30, check_same_thread=False)
+            on_failure.callback(connection.close)
+            owner, version, pages = connection.execute(
+                "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
+            ).fetchone()
+            if pages and owner != APPLICATION_ID:
+                raise TectumError(f"{self._file} is no Tectum memory; choose another folder")
+            if version > FORMAT_VERSION:
+                raise TectumError(f"{self._file} is of the newer format {version}; upgrade Tectum")
+            if not pages and not create:
+                return None
+            if not pages:
+                connection.executescript(SCHEMA)
+            connection.execute("PRAGMA secure_delete = ON")
+            on_failure.pop_all()
+        self._connection = connection
+        return connection
+
+    def _unpack(self, packed: bytes) -> dict[str, Array]:
+        with self._reporting():
+            return dict(np.load(io.BytesIO(packed), allow_pickle=False))
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except TectumError:
+            raise
+        except (sqlite3.Error, OSError, ValueError, zipfile.BadZipFile) as error:
+            raise TectumError(
+                f"cannot use the memory {self.folder}: {error}; "
+                "check the disk and permissions, or restore a copy"
+            ) from None
+
+
+def _pack(arrays: Mapping[str, Array]) -> bytes:
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
+    return packed.getvalue()

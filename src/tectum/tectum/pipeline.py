@@ -1,0 +1,155 @@
+"""The stages, wired by their topics and run in order."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from tectum.config import Config, check_settings
+from tectum.errors import TectumError, suggest
+from tectum.memory import Memory
+from tectum.records import Capture, Frame, Object, View
+from tectum.stages.base import CAPTURE, FRAME, OBJECTS, Settings, Stage, Topic
+from tectum.vision.descriptors import crop
+
+
+@dataclass(frozen=True)
+class Result:
+    """All that the stages gave for one frame."""
+
+    records: Mapping[str, Any]
+    """By topic name."""
+    stage_ms: Mapping[str, float]
+
+    @property
+    def frame(self) -> Frame:
+        return self.records[FRAME.name]
+
+    @property
+    def objects(self) -> tuple[Object, ...]:
+        return self.records[OBJECTS.name].objects
+
+
+class Pipeline:
+    """Frames in, objects out. It learns as it goes, and keeps that only when told to `save`.
+
+    `config` is a `Config` or the name of a profile. `only` names the stages to run here, when
+    the others run elsewhere.
+    """
+
+    def __init__(
+        self,
+        config: Config | str = "indoor",
+        memory: Memory | str | Path | None = None,
+        only: Collection[str] | None = None,
+    ) -> None:
+        self.config = config if isinstance(config, Config) else Config.load(config)
+        self.memory = memory if isinstance(memory, Memory) else Memory(memory)
+        entries = self.config.stages
+        self.all_stages = wire(
+            [x.stage(name, x.settings, self.memory) for name, x in entries.items()]
+        )
+        for name in set(only or ()) - entries.keys():
+            raise TectumError(f"there is no stage '{name}'; {suggest(name, entries)}")
+        self.stages = [stage for stage in self.all_stages if only is None or stage.name in only]
+        self._previous: Mapping[str, Any] = {}
+        self._thread_pools = ThreadpoolController()
+
+    @property
+    def outputs(self) -> list[Topic]:
+        return [topic for stage in self.stages for topic in stage.writes]
+
+    @property
+    def inputs(self) -> list[Topic]:
+        """What these stages read and do not write."""
+        own = {topic.name for topic in self.outputs}
+        return list(dict.fromkeys(t for s in self.stages for t in s.reads if t.name not in own))
+
+    def process(self, capture: Capture) -> Result:
+        return self.step({CAPTURE.name: capture})
+
+    def step(self, inputs: Mapping[str, Any], feedback: Mapping[str, Any] | None = None) -> Result:
+        """Run on one record for each input, and on the last frame's from stages elsewhere."""
+        records, stage_ms = dict(inputs), {}
+        previous = {**self._previous, **(feedback or {})}
+        # The products here are small: BLAS threads would only spin on the cores that OpenCV needs.
+        with self._thread_pools.limit(limits=1, user_api="blas"):
+            for stage in self.stages:
+                given = [
+                    previous.get(t.name) if t.feedback else records[t.name] for t in stage.reads
+                ]
+                start = time.perf_counter()
+                results = stage.process(*given)
+                stage_ms[stage.name] = (time.perf_counter() - start) * 1000
+                records.update(zip((topic.name for topic in stage.writes), results, strict=True))
+        self._previous = {t.name: records.get(t.name) for t in self._feedback()}
+        return Result(records, stage_ms)
+
+    def checked(self, name: str, changes: Mapping[str, Any]) -> tuple[Stage[Any], Settings]:
+        """A running stage and its settings with these changes; assign them to take effect."""
+        stage = next(stage for stage in self.stages if stage.name == name)
+        return stage, check_settings(name, stage.settings_type, dict(stage.settings) | {**changes})
+
+    def teach(self, label: str, frame: Frame, found: Object) -> None:
+        """Name an object of a frame. It is saved at once, and known from the next frame on."""
+        if frame.image is None:
+            raise TectumError("this frame has no image to teach from; choose another recording")
+        self.memory.teach([View(label, *crop(frame.image, found))])
+
+    def claim_memory(self) -> None:
+        """Fail now, and not when saving, if another process saves for these stages."""
+        for stage in self._learners():
+            self.memory.claim(stage.name)
+
+    def save(self) -> None:
+        """Keep what the stages have learnt."""
+        self.memory.save({stage.name: stage.learnt() for stage in self._learners()})
+
+    def _learners(self) -> list[Stage[Any]]:
+        """A stage that was frozen from the start has nothing new, and must not write back."""
+        return [
+            stage
+            for stage in self.stages
+            if any(
+                getattr(settings, "learn", False)
+                for settings in (stage.settings, self.config.stages[stage.name].settings)
+            )
+        ]
+
+    def _feedback(self) -> list[Topic]:
+        own = {topic.name for topic in self.outputs}
+        return [t for stage in self.stages for t in stage.reads if t.feedback and t.name in own]
+
+
+def wire(stages: Sequence[Stage[Any]]) -> list[Stage[Any]]:
+    """The stages in an order in which each one's inputs are ready."""
+    writers: dict[str, tuple[Stage[Any], Topic]] = {}
+    for stage in stages:
+        for topic in stage.writes:
+            if topic.name in writers:
+                raise TectumError(
+                    f"'{writers[topic.name][0].name}' and '{stage.name}' both give "
+                    f"'{topic.name}'; take it from one of them"
+                )
+            writers[topic.name] = stage, topic
+    order: TopologicalSorter[Stage[Any]] = TopologicalSorter()
+    for stage in stages:
+        order.add(stage)
+        for topic in (topic for topic in stage.reads if topic != CAPTURE):
+            offered = [name for name, (_, given) in writers.items() if given.record is topic.record]
+            if topic.name not in offered:
+                raise TectumError(
+                    f"'{stage.name}' needs '{topic.name}', which no stage gives; add it to an "
+                    f"encoder's quantities, or {suggest(topic.name, offered)}"
+                )
+            if not topic.feedback:
+                order.add(stage, writers[topic.name][0])
+    try:
+        return list(order.static_order())
+    except CycleError as error:
+        loop = " -> ".join(stage.name for stage in error.args[1])
+        raise TectumError(f"stages wait for each other: {loop}; change their inputs") from None

@@ -1,0 +1,22 @@
+# Vehicles and people on a road, seen from a camera that keeps its height.
+depth:
+  nearest: 3.1
+  supports: 1
+  flatness: 0.08
+  reach: 30.0
+saliency:
+  clearance: 0.25
+  gap: 0.1
+  upright: 0.2
+  min_height: 0.9
+  max_height: 4.0
+  max_width: 8.0
+  max_distance: 45.0
+tracker:
+  patience: 0.6
+  acceleration: 4.0
+encoder:
+  quantities: [class, size, aspect, row, column, distance]
+associator:
+  inputs: [class, size, aspect, row, column]
+  locality: 2.0

@@ -1,0 +1,253 @@
+"""The frozen values that stages hand to each other.
+
+Units are metres, radians and pixels, in the camera's optical frame unless a header names another.
+An unmeasured value is None (NaN inside an array). The `tectum_msgs` definitions derive from these
+classes, comments included: run `make generate` after changing one.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Picture: TypeAlias = Annotated[Array, "picture"]
+Tensor: TypeAlias = Annotated[Array, "tensor"]
+Transform: TypeAlias = Annotated[Array, "transform"]
+Box: TypeAlias = Annotated[tuple[float, ...], "box"]
+Point: TypeAlias = Annotated[tuple[float, ...], "point"]
+Vector: TypeAlias = Annotated[tuple[float, ...], "vector"]
+Quaternion: TypeAlias = Annotated[tuple[float, ...], "quaternion"]
+Covariance: TypeAlias = Annotated[tuple[float, ...], "covariance"]
+
+UNKNOWN = "unknown"
+NANOSECONDS = 1_000_000_000
+FILLED = 1
+"""The confidence of a depth that was filled in from its neighbours."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """When a record's image was taken, and the frame that its coordinates use."""
+
+    stamp_ns: int
+    frame_id: str
+
+    @property
+    def seconds(self) -> float:
+        return self.stamp_ns / NANOSECONDS
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A rectified pinhole camera. Pixel centres lie at whole coordinates."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    baseline: float | None = None
+    """Metres to the right camera of a stereo pair."""
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The camera of the same view, resampled to another size."""
+        sx, sy = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
+        return Camera(width, height, self.fx * sx, self.fy * sy, cx, cy, self.baseline)
+
+    def unproject(self, column: Any, row: Any, depth: Any) -> Array:
+        """The points (..., 3) seen at these pixels and depths."""
+        x, y = (column - self.cx) / self.fx * depth, (row - self.cy) / self.fy * depth
+        return np.stack(np.broadcast_arrays(x, y, depth), axis=-1)
+
+    def project(self, points: Array) -> Array:
+        """The pixels (..., 2) at which points in front of the camera are seen."""
+        return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A camera as its driver describes it, in the terms of `sensor_msgs/CameraInfo`."""
+
+    width: int
+    height: int
+    projection: tuple[float, ...]
+    """P, 3 x 4 by rows: the rectified camera."""
+    intrinsics: tuple[float, ...] | None = None
+    """K, 3 x 3 by rows. None says that the images are rectified already."""
+    distortion: tuple[float, ...] = ()
+    model: str = "plumb_bob"
+    rotation: tuple[float, ...] = (1, 0, 0, 0, 1, 0, 0, 0, 1)
+
+
+@dataclass(frozen=True)
+class Object:
+    """A thing in view: a region, a detection or a track. Unmeasured numbers are NaN."""
+
+    box: Box
+    """Left, top, right and bottom, in pixels from the image's top left corner."""
+    label: str = UNKNOWN
+    score: float = 1.0
+    """From 0 to 1."""
+    id: int = -1
+    """Stays the same while the object is tracked; -1 before the tracker."""
+    position: Point | None = None
+    """Centre of the 3D box."""
+    size: Vector | None = None
+    """Along the object's own axes: x is its long side and z is up."""
+    orientation: Quaternion | None = None
+    velocity: Vector | None = None
+    """Over the ground where the camera's pose is known, or else relative to the camera."""
+    covariance: Covariance | None = None
+    """Of the position, 3 x 3 by rows."""
+    bridged: bool = False
+    """True for a box that was predicted and not seen."""
+    distance: float | None = None
+    """Median depth (optical z) of the visible surface."""
+    distance_source: str | None = None
+    """stereo, depth, lidar or learned."""
+    learned_distance: float | None = None
+    """Predicted from the neural maps, before this frame's measurement is learnt."""
+    learned_spread: float | None = None
+    """Standard deviation of learned_distance, in metres."""
+    mask: Picture | None = None
+    """Non-zero on the object; stretch it over the box."""
+
+
+@dataclass(frozen=True)
+class ObjectArray:
+    """The objects of one frame."""
+
+    header: Header
+    objects: tuple[Object, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """What a recording or a driver gives for one instant: decoded and paired, not yet rectified."""
+
+    header: Header
+    image: Picture | None
+    """8-bit BGR. None in a recording of boxes alone."""
+    calibration: Calibration | None = None
+    right: Picture | None = None
+    right_calibration: Calibration | None = None
+    depth: Picture | None = None
+    """Float32 metres along optical z, on the image's pixel grid."""
+    points: Tensor | None = None
+    """Laser points (n, 3) in the camera's frame."""
+    pose: Transform | None = None
+    """4 x 4, from the camera to a frame that stands still."""
+    target_frame: str | None = None
+    to_target: Transform | None = None
+    detections: tuple[Object, ...] = ()
+    """Another detector's boxes."""
+    index: int = 0
+    name: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One instant of the camera, rectified. An image that is absent has no pixels."""
+
+    header: Header
+    image: Picture | None
+    camera: Camera | None = None
+    """Absent while the camera is uncalibrated."""
+    right: Picture | None = None
+    depth: Picture | None = None
+    """A depth camera's metres along optical z."""
+    points: Tensor | None = None
+    """Laser points (n, 3)."""
+    pose: Transform | None = None
+    """From the camera to a frame that stands still."""
+    target_frame: str | None = None
+    """The frame in which 3D results are wanted."""
+    to_target: Transform | None = None
+    follows: bool = True
+    """False when this frame does not continue the last: a still, or a jump back in time."""
+
+
+@dataclass(frozen=True)
+class Support:
+    """A level surface that things stand on. A point p lies normal . p + offset above it."""
+
+    normal: Vector
+    offset: float
+
+
+@dataclass(frozen=True, eq=False)
+class Depth:
+    """Measured depth and the lie of the land. All images share the grid of `camera`."""
+
+    header: Header
+    source: str | None = None
+    """stereo, depth or lidar; empty when nothing was measured."""
+    camera: Camera | None = None
+    metres: Picture | None = None
+    """Along optical z; NaN where invalid."""
+    confidence: Picture | None = None
+    """0 is invalid, 1 is filled in from neighbours, and 2 to 255 are measured."""
+    error: float = 0.0
+    """Standard deviation of a measurement at 1 m. It grows with the square of the distance."""
+    supports: tuple[Support, ...] = ()
+    """The lowest first."""
+    elevation: Picture | None = None
+    """Height over the support below; NaN where unknown."""
+    free: Picture | None = None
+    """Non-zero on the lowest support, up to the first obstacle."""
+
+
+@dataclass(frozen=True, eq=False)
+class Saliency:
+    """Where a frame draws attention."""
+
+    header: Header
+    map: Picture | None = None
+    """From 0 to 1, over the whole image at a reduced size."""
+    points: Tensor | None = None
+    """Points of interest (n, 2) as column and row of the full image, in the order visited."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What the place of a neuron in a map stands for."""
+
+    kind: str
+    """linear, log, classes, or sheet for a self-organised map."""
+    low: float = 0.0
+    """Value of the first neuron of a linear or log axis."""
+    high: float = 1.0
+    labels: tuple[str, ...] = ()
+    """Class of each neuron."""
+
+
+@dataclass(frozen=True, eq=False)
+class NeuralMap:
+    """Population codes of one quantity: the place of activity is the value, its height the trust."""
+
+    header: Header
+    axis: Axis
+    ids: tuple[int, ...]
+    """The object that each code describes."""
+    activity: Tensor
+    """Shape (len(ids), rows, columns). All zero says nothing."""
+    values: tuple[float, ...] = ()
+    """What each code on a linear or log axis reads as; NaN where it says nothing."""
+    spreads: tuple[float, ...] = ()
+    """Standard deviation of each predicted value."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One look at a taught object."""
+
+    label: str
+    picture: Picture
+    mask: Picture
+    points: Tensor | None = None

@@ -1,0 +1,99 @@
+"""What a report needs of a run, gathered in memory that does not grow with its length."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+
+from tectum.io import pictures
+from tectum.pipeline import Result
+from tectum.records import Array, NeuralMap
+
+SNAPSHOTS = 6
+SAMPLES = 2000
+PICTURE_WIDTH = 1280
+
+
+class Snapshot(NamedTuple):
+    frame: int
+    source: str | None
+    pictures: dict[str, bytes]
+    """JPEG files by title."""
+
+
+class Sample(NamedTuple):
+    frame: int
+    label: str
+    measured: float | None
+    learnt: float
+
+
+@dataclass
+class Digest:
+    """Add each frame's result. `span` is the frames expected, over which snapshots are spread."""
+
+    span: range
+    frames: int = 0
+    sightings: Counter[str] = field(default_factory=Counter)
+    tracks: int = 0
+    snapshots: list[Snapshot] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    """An even draw from all learnt distances."""
+    maps: dict[str, NeuralMap] = field(default_factory=dict)
+    maps_frame: int = 0
+    _total_ms: dict[str, float] = field(default_factory=dict)
+    _offered: int = 0
+    _random: random.Random = field(default_factory=lambda: random.Random(0))
+
+    @property
+    def stage_ms(self) -> dict[str, float]:
+        return {stage: round(total / self.frames, 3) for stage, total in self._total_ms.items()}
+
+    def add(self, index: int, result: Result) -> None:
+        self.frames += 1
+        for stage, ms in result.stage_ms.items():
+            self._total_ms[stage] = self._total_ms.get(stage, 0.0) + ms
+        for found in result.objects:
+            self.sightings[found.label] += 1
+            self.tracks = max(self.tracks, found.id)
+            if found.learned_distance is not None:
+                measured = None if found.distance_source == "learned" else found.distance
+                self._draw(Sample(index, found.label, measured, found.learned_distance))
+        if any(found.distance_source != "learned" for found in result.objects) or not self.maps:
+            self.maps = {k: x for k, x in result.records.items() if isinstance(x, NeuralMap)}
+            self.maps_frame = index
+        if index - self.span.start >= (len(self.snapshots) + 0.5) * len(self.span) // SNAPSHOTS:
+            self._snap(index, result)
+
+    def _draw(self, sample: Sample) -> None:
+        self._offered += 1
+        if len(self.samples) < SAMPLES:
+            self.samples.append(sample)
+        elif (place := self._random.randrange(self._offered)) < SAMPLES:
+            self.samples[place] = sample
+
+    def _snap(self, index: int, result: Result) -> None:
+        image, depth = result.frame.image, result.records["depth"]
+        if image is None:
+            return
+        saliency = result.records["saliency"]
+        attention = pictures.saliency_picture(saliency)
+        if attention is not None:
+            attention = cv2.resize(attention, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+            for point in saliency.points.astype(int).tolist():
+                cv2.circle(attention, point, len(image) // 50, (255, 255, 255), 2, cv2.LINE_AA)
+        drawn = {
+            "Objects": pictures.annotated(result.frame, result.objects),
+            "Saliency and points of interest": attention,
+            "Depth and free area": pictures.depth_picture(depth),
+        }
+        files = {title: _jpeg(picture) for title, picture in drawn.items() if picture is not None}
+        self.snapshots.append(Snapshot(index, depth.source, files))
+
+
+def _jpeg(picture: Array) -> bytes:
+    shrink = min(PICTURE_WIDTH / picture.shape[1], 1)
+    picture = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()

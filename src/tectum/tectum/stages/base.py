@@ -1,0 +1,99 @@
+"""What a stage is. Its options, node, parameters and topics all follow from what it declares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tectum.records import Array, Capture, Depth, Frame, NeuralMap, ObjectArray, View
+
+State = Mapping[str, Array]
+NAME_PATTERN = r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$"
+"""Legal as part of a ROS node, topic or parameter name."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A named stream of records, one for each frame."""
+
+    name: str
+    record: type
+    feedback: bool = False
+
+    def previous(self) -> "Topic":
+        """As an input: the last frame's record, or None at first."""
+        return replace(self, feedback=True)
+
+
+CAPTURE = Topic("capture", Capture)
+FRAME = Topic("frame", Frame)
+GIVEN_BOXES = Topic("given_boxes", ObjectArray)
+DEPTH = Topic("depth", Depth)
+REGIONS = Topic("regions", ObjectArray)
+DETECTIONS = Topic("detected", ObjectArray)
+TRACKS = Topic("tracks", ObjectArray)
+RECOGNIZED = Topic("recognized", ObjectArray)
+OBJECTS = Topic("objects", ObjectArray)
+
+
+def map_topic(name: str) -> Topic:
+    """`size` is an encoder's `maps/size`; any other stage's map is named in full."""
+    return Topic(name if "/" in name else f"maps/{name}", NeuralMap)
+
+
+class Settings(BaseModel):
+    """A stage's settings. Each field's docstring is its help."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+
+def fixed(default: Any, **limits: Any) -> Any:
+    """A setting that shapes topics or learnt state, and so cannot change while running."""
+    return Field(default, json_schema_extra={"fixed": True}, **limits)
+
+
+class Store(Protocol):
+    """What a stage may read of the memory."""
+
+    def recall(self, stage: str, key: str) -> State | None: ...
+
+    def taught(self) -> Mapping[str, str]:
+        """The label of every taught view, by id: the same object for as long as none changes."""
+
+    def view(self, view_id: str) -> View | None: ...
+
+
+S = TypeVar("S", bound=Settings)
+
+
+class Stage(ABC, Generic[S]):
+    """One step of the pipeline. A subclass in a file of `tectum.stages` is found by itself."""
+
+    kind: ClassVar[str]
+    standard: ClassVar[bool] = True
+    """Whether every camera pipeline has one, named after its kind."""
+    settings_type: ClassVar[type[Settings]]
+    reads: tuple[Topic, ...]
+    writes: tuple[Topic, ...]
+
+    def __init_subclass__(cls) -> None:
+        (cls.settings_type,) = get_args(cls.__orig_bases__[0])  # type: ignore[attr-defined]
+
+    def __init__(self, name: str, settings: S, store: Store) -> None:
+        self.name, self.settings, self.store = name, settings, store
+        self.setup()
+
+    def setup(self) -> None:
+        """Create working state, and declare topics that depend on the settings."""
+
+    @abstractmethod
+    def process(self, *records: Any, **_: Any) -> tuple[Any, ...]:
+        """Take one record for each of `reads`, and give one for each of `writes`."""
+
+    def learnt(self) -> Mapping[str, State]:
+        """What to save, by the keys under which `store.recall` will be asked for it."""
+        return {}

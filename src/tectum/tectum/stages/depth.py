@@ -1,0 +1,121 @@
+"""Metric depth, and the lie of the land."""
+
+import math
+from collections.abc import Mapping
+from typing import Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from tectum.errors import TectumError
+from tectum.geometry import stereo
+from tectum.geometry.laser import DisparityOffset, depth_from_scan
+from tectum.geometry.supports import elevation_map, find_supports, free_area
+from tectum.records import FILLED, Array, Camera, Depth, Frame
+from tectum.stages.base import DEPTH, FRAME, Settings, Stage, State
+
+MAX_CELLS = {"depth": 420_000, "stereo": 140_000, "lidar": 140_000}
+DISPARITY_ERROR = 0.4
+LASER_ERROR = 0.002
+"""At 1 m. A laser is far better than this, but the filling between its points is not."""
+
+
+class DepthSettings(Settings):
+    source: Literal["auto", "depth", "stereo", "lidar", "none"] = "auto"
+    """Where depth comes from; `auto` takes the first of those that a frame has."""
+    nearest: float = Field(0.4, gt=0)
+    """Metres from which stereo matches. Halving it doubles the search."""
+    sensor_error: float = Field(0.003, gt=0)
+    """A depth camera's error at 1 m, in metres. The default fits a Kinect or RealSense."""
+    supports: int = Field(3, ge=0, le=8)
+    """How many level planes to look for: the ground, then tables."""
+    flatness: float = Field(0.012, gt=0)
+    """Metres by which a point on a support may stray from its plane."""
+    reach: float = Field(4.0, gt=0)
+    """Metres within which supports are looked for."""
+    learn: bool = True
+    """Let a laser teach the stereo pair's offset, where a frame has both."""
+
+
+class DepthStage(Stage[DepthSettings]):
+    """Depth from stereo, a depth camera or a laser; supports, elevation and free area."""
+
+    kind = "depth"
+    reads = (FRAME,)
+    writes = (DEPTH,)
+
+    def setup(self) -> None:
+        self._offsets: dict[str, DisparityOffset] = {}
+        self._measured = False
+
+    def process(self, frame: Frame) -> tuple[Depth]:
+        source = self._source(frame)
+        if source is None or frame.camera is None or frame.image is None:
+            return (Depth(frame.header),)
+        width, height = frame.camera.width, frame.camera.height
+        step = math.ceil(math.sqrt(width * height / MAX_CELLS[source]))
+        grid = frame.camera.resized(math.ceil(width / step), math.ceil(height / step))
+        metres, confidence, error = self._measure(source, frame, grid)
+
+        flatness, reach = self.settings.flatness, self.settings.reach
+        measured = np.where(confidence > FILLED, metres, np.float32(np.nan))
+        outlined = find_supports(measured, grid, flatness, reach, self.settings.supports)
+        supports = tuple(support for support, _ in outlined)
+        elevation = free = None
+        if supports:
+            elevation = elevation_map(metres, grid, outlined, 2 * flatness)
+            free = free_area(metres, grid, supports[0], 2.5 * flatness)
+        return (
+            Depth(frame.header, source, grid, metres, confidence, error, supports, elevation, free),
+        )
+
+    def learnt(self) -> Mapping[str, State]:
+        offsets = self._offsets.items()
+        return {key: {"sums": offset.sums} for key, offset in offsets if offset.sums.any()}
+
+    def _source(self, frame: Frame) -> str | None:
+        streams = {"depth": frame.depth, "stereo": frame.right, "lidar": frame.points}
+        offered = [name for name, stream in streams.items() if stream is not None]
+        wanted = self.settings.source
+        source = next((name for name in offered if wanted in ("auto", name)), None)
+        self._measured |= source is not None
+        if wanted in streams and not self._measured:
+            raise TectumError(
+                f"depth.source is '{wanted}' but the frame has no such stream; "
+                f"choose from {', '.join([*offered, 'auto', 'none'])}"
+            )
+        return source
+
+    def _measure(self, source: str, frame: Frame, grid: Camera) -> tuple[Array, Array, float]:
+        if source == "stereo":
+            return self._match(frame, grid)
+        if source == "lidar":
+            assert frame.points is not None
+            return *depth_from_scan(frame.points, grid), LASER_ERROR
+        size = (grid.width, grid.height)
+        metres = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        metres = metres.astype(np.float32, copy=False)
+        valid = (metres > 0) & (metres < np.inf)
+        metres[~valid] = np.nan
+        return metres, valid.view(np.uint8) * np.uint8(255), self.settings.sensor_error
+
+    def _match(self, frame: Frame, grid: Camera) -> tuple[Array, Array, float]:
+        assert frame.camera and frame.camera.baseline
+        focal_baseline = frame.camera.fx * frame.camera.baseline
+        left, right = (cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (frame.image, frame.right))
+        limit = focal_baseline / self.settings.nearest
+        disparity, confidence = stereo.match(left, right, (grid.width, grid.height), limit)
+
+        key = f"{frame.header.frame_id} {frame.camera.fx:.2f} {frame.camera.baseline:.4f}"
+        if key not in self._offsets:
+            saved = self.store.recall(self.name, key)
+            self._offsets[key] = DisparityOffset(saved["sums"] if saved else None)
+        corrected = self._offsets[key].correct(disparity, grid)
+        if self.settings.learn and frame.points is not None:
+            self._offsets[key].learn(disparity, frame.points, grid, focal_baseline)
+
+        too_far = ~(corrected > 2 * DISPARITY_ERROR)
+        corrected[too_far], confidence[too_far] = np.nan, 0
+        metres = np.float32(focal_baseline) / corrected
+        return metres, confidence, DISPARITY_ERROR / focal_baseline

@@ -1,0 +1,58 @@
+"""The finished objects."""
+
+import math
+from dataclasses import replace
+
+from pydantic import Field
+
+from tectum.geometry.boxes import moved, ray_covariance
+from tectum.records import Camera, Frame, Header, NeuralMap, Object, ObjectArray
+from tectum.stages.base import FRAME, OBJECTS, RECOGNIZED, Settings, Stage, fixed, map_topic
+
+
+class LocatorSettings(Settings):
+    prediction: str = fixed("associator/distance")
+    """The map that holds each object's learnt distance."""
+    min_score: float = Field(0.0, ge=0, le=1)
+    """Objects that score less are left out."""
+
+
+class LocatorStage(Stage[LocatorSettings]):
+    """Objects with their learnt distance, which stands in for a missing one, in the target frame."""
+
+    kind = "locator"
+    writes = (OBJECTS,)
+
+    def setup(self) -> None:
+        self.reads = (FRAME, RECOGNIZED, map_topic(self.settings.prediction))
+
+    def process(self, frame: Frame, seen: ObjectArray, learnt: NeuralMap) -> tuple[ObjectArray]:
+        readings = zip(learnt.ids, learnt.values, learnt.spreads, strict=False)
+        guesses = {number: (value, spread) for number, value, spread in readings}
+        objects = [
+            _with_guess(found, *guesses.get(found.id, (math.nan, math.nan)), frame.camera)
+            for found in seen.objects
+            if found.score >= self.settings.min_score
+        ]
+        if frame.target_frame is None or frame.to_target is None:
+            return (ObjectArray(frame.header, tuple(objects)),)
+        header = Header(frame.header.stamp_ns, frame.target_frame)
+        return (ObjectArray(header, tuple(moved(found, frame.to_target) for found in objects)),)
+
+
+def _with_guess(found: Object, distance: float, spread: float, camera: Camera | None) -> Object:
+    if math.isnan(distance) or camera is None:
+        return found
+    found = replace(found, learned_distance=distance, learned_spread=spread)
+    if found.distance is not None:
+        return found
+    left, top, right, bottom = found.box
+    position = camera.unproject((left + right - 1) / 2, (top + bottom - 1) / 2, distance)
+    width = (right - left) * distance / camera.fx
+    return replace(
+        found,
+        distance=distance,
+        distance_source="learned",
+        position=tuple(position.tolist()),
+        covariance=ray_covariance(position, spread, 0.25 * width),
+    )

@@ -1,0 +1,1 @@
+"""Saliency, regions, descriptors and tracking."""

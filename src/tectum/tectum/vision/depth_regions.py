@@ -1,0 +1,127 @@
+"""Regions grown on depth, and the depth inside another detector's boxes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from tectum.geometry.boxes import lift
+from tectum.records import FILLED, Array, Depth, Object
+from tectum.vision.saliency import attend
+from tectum.vision.surfaces import CELLS, grow_surfaces, hidden_share, upright_cells
+
+LEAST_CELLS = 40
+MOST_HIDDEN = 0.5
+"""A patch with more of its outline behind other things is a glimpse through a gap."""
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What may count as an object, in metres. The saliency stage's settings explain each."""
+
+    clearance: float
+    gap: float
+    upright: float
+    min_height: float
+    max_height: float
+    max_width: float
+    max_distance: float
+
+
+def depth_regions(
+    saliency: Array, depth: Depth, image_size: tuple[int, int], bounds: Bounds
+) -> Iterator[tuple[tuple[int, int], Object]]:
+    """Points of interest on the saliency map, each with the object-sized surface under it."""
+    assert depth.metres is not None and depth.camera
+    eligible = depth.metres < bounds.max_distance
+    if depth.elevation is not None:
+        noise = np.float32(_height_noise(depth)) * depth.metres
+        eligible &= depth.elevation > np.maximum(noise, bounds.clearance)
+        eligible &= depth.elevation < bounds.max_height
+        if bounds.upright:
+            eligible = upright_cells(depth, eligible, bounds.upright)
+    labels, table = grow_surfaces(depth.metres, eligible, bounds.gap, depth.error / 2)
+    found = {
+        label: region
+        for label in np.flatnonzero(table[:, CELLS] >= LEAST_CELLS).tolist()
+        if (region := _region(labels, label, table[label], depth, image_size, bounds))
+    }
+    # A map cell is coarser than the depth grid; taking the highest label keeps thin regions in.
+    kept = np.zeros(len(table), np.float32)
+    kept[list(found)] = list(found)
+    cell = math.ceil(labels.shape[1] / saliency.shape[1])
+    owners = cv2.dilate(kept[labels], np.ones((cell, cell)))
+    owners = cv2.resize(owners, saliency.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def inspect(row: int, column: int) -> tuple[tuple[tuple[int, int], Object], Array]:
+        region = replace(found[int(owners[row, column])], score=float(saliency[row, column]))
+        return ((row, column), region), owners == owners[row, column]
+
+    return attend((saliency + np.float32(1e-3)) * (owners > 0), inspect)
+
+
+def _height_noise(depth: Depth) -> float:
+    """For each metre of distance: an error along the ray moves a point on the ground this far up."""
+    return depth.error * depth.supports[-1].offset * 1.5
+
+
+def _region(
+    labels: Array, label: int, entry: Array, depth: Depth, size: tuple[int, int], bounds: Bounds
+) -> Object | None:
+    assert depth.metres is not None and depth.camera
+    top, left, bottom, right = entry[:CELLS].tolist()
+    window = np.s_[top:bottom, left:right]
+    mask = labels[window] == label
+    depths = depth.metres[window][mask]
+    metres_per_cell = float(np.median(depths[:: 1 + len(depths) // 200])) / depth.camera.fy
+    height, width = (bottom - top) * metres_per_cell, (right - left) * metres_per_cell
+    if not bounds.min_height / 2 < width < bounds.max_width or height > 1.2 * bounds.max_height:
+        return None
+    foot = 0.0
+    if depth.elevation is not None:
+        elevations = depth.elevation[window][mask]
+        lowest, highest = float(elevations.min()), float(elevations.max())
+        if highest > 0.95 * bounds.max_height or lowest > bounds.max_height / 3:
+            return None  # part of something too tall, or floating above all supports
+        if highest < bounds.min_height + 3 * _height_noise(depth) * depths.min():
+            return None
+        if lowest < 1.5 * bounds.clearance:
+            # The box gets back the foot that was cut off with the support.
+            foot = min(lowest, bounds.clearance) * -depth.supports[0].normal[1] / metres_per_cell
+    if height + foot * metres_per_cell < bounds.min_height:
+        return None
+    if hidden_share(depth.metres, labels, label, entry, bounds.gap, depth.error) > MOST_HIDDEN:
+        return None
+    foot = min(max(foot, 0.0), len(labels) - bottom)
+    across, down = size[0] / depth.camera.width, size[1] / depth.camera.height
+    box = (left * across, top * down, right * across, (bottom + foot) * down)
+    padded = np.pad(mask, ((0, round(foot)), (0, 0))).view(np.uint8) * np.uint8(255)
+    rows, columns = np.nonzero(mask)
+    region = lift(Object(box, mask=padded), rows + top, columns + left, depth)
+    return None if region.distance is None else region
+
+
+def lift_detection(found: Object, depth: Depth, image_size: tuple[int, int]) -> Object:
+    """Give a box the 3D of the near surface at its middle, leaving ground and background out."""
+    if depth.metres is None or depth.confidence is None or depth.camera is None:
+        return found
+    grid = (depth.camera.width, depth.camera.height)
+    cells = np.reshape(found.box, (2, 2)) / image_size * grid
+    (left, top), (right, bottom) = np.clip(np.rint(cells), 0, grid).astype(int).tolist()
+    window = np.s_[top:bottom, left:right]
+    metres = np.where(depth.confidence[window] > FILLED, depth.metres[window], np.nan)
+    rows, columns = metres.shape
+    middle = metres[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    middle = middle[np.isfinite(middle)]
+    if not middle.size:
+        return found
+    near = float(np.quantile(middle, 0.3))
+    extent = max(rows, columns) * near / depth.camera.fy
+    on_object = np.abs(metres - near) < extent / 2 + depth.error * near**2
+    if depth.elevation is not None:
+        raised = on_object & (depth.elevation[window] > 0.1 * rows * near / depth.camera.fy)
+        on_object = raised if 4 * raised.sum() > on_object.sum() else on_object
+    cell_rows, cell_columns = np.nonzero(on_object)
+    return lift(found, cell_rows + top, cell_columns + left, depth)

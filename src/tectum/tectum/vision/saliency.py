@@ -1,0 +1,96 @@
+"""An adaptive multi-scale saliency map, and the shifts of attention over it."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from tectum.records import Array
+
+CELLS = 8000
+"""Size of the map, whatever that of the image."""
+SCALES = 3
+INHIBITION_RADIUS = 3
+
+Found = TypeVar("Found")
+
+
+def map_size(image: Array) -> tuple[int, int]:
+    height, width = image.shape[:2]
+    shrink = max(1.0, math.sqrt(height * width / CELLS))
+    return max(round(width / shrink), 1), max(round(height / shrink), 1)
+
+
+def saliency_map(image: Array, metres: Array | None, weights: Mapping[str, float]) -> Array:
+    """Contrast of intensity, colour, orientation and depth with the surround, from 0 to 1."""
+    size = map_size(image)
+    fine = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
+    fine = fine.astype(np.float32)
+    blue, green, red = cv2.split(cv2.resize(fine, size))
+    intensity = (red + green + blue) / 3
+    # Hue is noise in the dark, hence the constant.
+    opponents = [(red - green) / (intensity + 30), (blue - (red + green) / 2) / (intensity + 30)]
+    features = {
+        "intensity": [intensity],
+        "colour": opponents,
+        "orientation": [cv2.resize(edges, size) for edges in _oriented_edges(fine)],
+        "depth": [] if metres is None else [_nearness(metres, size)],
+    }
+    total = np.zeros_like(intensity)
+    for name, maps in features.items():
+        if maps and weights[name]:
+            total += weights[name] * _promote_rare(sum(map(_contrast, maps), np.zeros_like(total)))
+    return total / max(float(total.max()), 1e-6)
+
+
+def _oriented_edges(image: Array) -> list[Array]:
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    across, down = cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1)
+    diagonals = ((across + down) * 0.7071, (across - down) * 0.7071)
+    return [np.abs(edges) for edges in (across, down, *diagonals)]
+
+
+def _nearness(metres: Array, size: tuple[int, int]) -> Array:
+    nearness = -np.log(cv2.resize(metres, size, interpolation=cv2.INTER_NEAREST))
+    known = np.isfinite(nearness)
+    return np.where(known, nearness, nearness[known].mean() if known.any() else np.float32(0))
+
+
+def _contrast(feature: Array) -> Array:
+    """Centre against surround, summed over scales that double."""
+    total, centre = np.zeros_like(feature), feature
+    for scale in range(SCALES):
+        surround = cv2.blur(centre, (8 * 2**scale + 1,) * 2)
+        total += cv2.absdiff(centre, surround)
+        centre = cv2.blur(centre, (2 * 2**scale + 1,) * 2)
+    return total
+
+
+def _promote_rare(conspicuity: Array) -> Array:
+    """The adaptive gain: a cue that fires in few places outweighs one that fires everywhere."""
+    peak = float(conspicuity.max())
+    if peak < 1e-3:
+        return np.zeros_like(conspicuity)
+    return conspicuity * ((1 - float(conspicuity.mean()) / peak) ** 2 / peak)
+
+
+def attend(
+    saliency: Array, inspect: Callable[[int, int], tuple[Found, Array | None]], floor: float = 0.0
+) -> Iterator[Found]:
+    """Visit the most salient cell again and again, never returning to what has been inspected.
+
+    `inspect(row, column)` gives its finding and, on the map's grid, the cells that it covers.
+    """
+    remaining = saliency.copy()
+    while True:
+        _, peak, _, (column, row) = cv2.minMaxLoc(remaining)
+        if peak <= floor:
+            return
+        found, covered = inspect(row, column)
+        if covered is None:
+            cv2.circle(remaining, (column, row), INHIBITION_RADIUS, 0, -1)
+        else:
+            remaining[covered] = remaining[row, column] = 0
+        yield found

@@ -50,7 +50,7 @@ class Config:
             raise TectumError(f"there is no profile '{profile}'; {suggest(profile, profiles)}")
         kinds = stage_kinds()
         merged: Sections = {kind: {} for kind, stage in kinds.items() if stage.standard}
-        for layer in (_read(profiles[profile])[1], sections, _nest(overrides or {})):
+        for layer in (_read(profiles[profile])[1], sections, by_stage(overrides or {})):
             for name, values in layer.items():
                 merged[name] = merged.get(name, {}) | values
         if len(merged) > MAX_STAGES:
@@ -97,7 +97,7 @@ def _read(path: Path) -> tuple[Any, Sections]:
         raise TectumError(f"{path} holds no settings; write lines such as 'depth: {{reach: 5}}'")
     content = {str(key).lower(): value for key, value in content.items()}
     profile = content.pop("profile", None)
-    sections = _nest({key: content.pop(key) for key in list(content) if "." in key})
+    sections = by_stage({key: content.pop(key) for key in list(content) if "." in key})
     for name, values in content.items():
         if not isinstance(values or {}, dict):
             raise TectumError(f"{path}: '{name}' is no stage with settings; indent it under one")
@@ -106,7 +106,7 @@ def _read(path: Path) -> tuple[Any, Sections]:
     return profile, sections
 
 
-def _nest(overrides: Mapping[str, Any]) -> Sections:
+def by_stage(overrides: Mapping[str, Any]) -> Sections:
     sections: Sections = {}
     for dotted, value in overrides.items():
         stage, dot, name = dotted.lower().partition(".")

@@ -9,11 +9,11 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from tectum.config import Config, check_settings
+from tectum.config import Config, by_stage, check_settings
 from tectum.errors import TectumError, suggest
 from tectum.memory import Memory
 from tectum.records import Capture, Frame, Object, View
-from tectum.stages.base import CAPTURE, FRAME, OBJECTS, Settings, Stage, Topic
+from tectum.stages.base import CAPTURE, FRAME, OBJECTS, Stage, Topic, is_fixed
 from tectum.vision.descriptors import crop
 
 
@@ -89,10 +89,18 @@ class Pipeline:
         self._previous = {t.name: records.get(t.name) for t in self._feedback()}
         return Result(records, stage_ms)
 
-    def checked(self, name: str, changes: Mapping[str, Any]) -> tuple[Stage[Any], Settings]:
-        """A running stage and its settings with these changes; assign them to take effect."""
-        stage = next(stage for stage in self.stages if stage.name == name)
-        return stage, check_settings(name, stage.settings_type, dict(stage.settings) | {**changes})
+    def change(self, overrides: Mapping[str, Any]) -> None:
+        """Change settings, named STAGE.NAME, between two frames: all of them, or none."""
+        stages, changed = {stage.name: stage for stage in self.stages}, []
+        for name, values in by_stage(overrides).items():
+            if name not in stages:
+                raise TectumError(f"there is no stage '{name}'; {suggest(name, stages)}")
+            stage, model = stages[name], stages[name].settings_type
+            changed.append((stage, check_settings(name, model, dict(stage.settings) | values)))
+            for key in (key for key in values if is_fixed(model.model_fields[key])):
+                raise TectumError(f"{name}.{key} cannot change while running; set it at the start")
+        for stage, settings in changed:
+            stage.settings = settings
 
     def teach(self, label: str, frame: Frame, found: Object) -> None:
         """Name an object of a frame. It is saved at once, and known from the next frame on."""

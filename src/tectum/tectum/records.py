@@ -229,7 +229,7 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class NeuralMap:
-    """Population codes of one quantity: the place of activity is the value, its height the trust."""
+    """Population codes of one quantity: activity's place is the value, its height the trust."""
 
     header: Header
     axis: Axis

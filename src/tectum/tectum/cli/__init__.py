@@ -1,13 +1,9 @@
 """The `tectum` command. Each command imports what it needs when it runs, so help comes at once."""
 
-import logging
-import os
-import sys
-
 import typer
 
 from tectum.cli import demo, evaluate, info, record, run, teach
-from tectum.errors import TectumError
+from tectum.cli.terminal import plain_errors
 
 app = typer.Typer(
     help="Perception that learns on the robot, in real time on a CPU.",
@@ -29,14 +25,5 @@ for command in (
 
 
 def main() -> None:
-    # The errors below say what OpenCV and FFmpeg would mutter about a damaged file.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    logging.basicConfig(format="warning: %(message)s")
-    try:
+    with plain_errors():
         app(prog_name="tectum")
-    except TectumError as error:
-        sys.exit(f"error: {' '.join(str(error).split())}")
-    except OSError as error:
-        where = f" {error.filename}" if error.filename else " a file"
-        sys.exit(f"error: cannot use{where}: {error.strerror}; check the path and the disk")

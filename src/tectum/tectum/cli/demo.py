@@ -51,7 +51,8 @@ def demo(
         if index >= DEPTH_FAILS_AT:
             scores.add(objects, truths[index])
     summary = scores.summary()
+    centimetres = 100 * (summary["learned_rmse"] or float("nan"))
     print(
         f"Without depth, {summary['learned_count']} of {summary['true_boxes']} sightings had a "
-        f"learnt distance, {100 * (summary['learned_rmse'] or float('nan')):.1f} cm from the truth (RMSE)."
+        f"learnt distance, {centimetres:.1f} cm from the truth (RMSE)."
     )

@@ -1,10 +1,15 @@
-"""Progress, tables and Ctrl-C."""
+"""Progress, tables, errors and Ctrl-C."""
 
+import logging
+import os
 import signal
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
+
+from tectum.errors import TectumError
 
 Item = TypeVar("Item")
 INTERRUPTED = 130
@@ -26,6 +31,22 @@ def print_table(rows: Iterable[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End the program with one line, and no traceback, when the input is at fault."""
+    # That line says what OpenCV and FFmpeg would mutter about a damaged file.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    logging.basicConfig(format="warning: %(message)s")
+    try:
+        yield
+    except TectumError as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")
+    except OSError as error:
+        where = error.filename or "a file"
+        sys.exit(f"error: cannot use {where}: {error.strerror}; check the path and the disk")
 
 
 @contextmanager

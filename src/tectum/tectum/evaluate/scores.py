@@ -30,7 +30,7 @@ class Scores:
         boxes = as_array([x.box for x in found])
         pairs = best_pairs(iou(as_array([x.box for x in truth]), boxes), LEAST_IOU)
         unscored = as_array([entry.object.box for entry in annotations if not entry.scored])
-        explained = (intersections(unscored, boxes) >= 0.5 * areas(boxes)).any(axis=0)
+        explained = np.any(intersections(unscored, boxes) >= 0.5 * areas(boxes), axis=0)
         for true_index, index in pairs:
             true, match = truth[true_index], found[index]
             explained[index] = True

@@ -29,7 +29,7 @@ def depth_from_scan(points: Array, camera: Camera) -> tuple[Array, Array]:
         (~hit).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     reached = gap <= max(REACH * camera.fx, 1)
-    by_label = np.concatenate([np.float32([np.nan]), sparse[hit]])
+    by_label = np.insert(sparse[hit], 0, np.nan)
     confidence = np.where(hit, 255, FILLED * reached).astype(np.uint8)
     return by_label[np.where(reached, nearest, 0)], confidence
 

@@ -12,7 +12,8 @@ from tectum.records import NANOSECONDS, Array
 
 HISTORY_NS = 10 * NANOSECONDS
 # Odometry comes first because it never jumps, as a map does when the robot relocalises.
-STILL_FRAMES = ("odom", "world", "map")
+STILL_FRAME = "odom"
+STILL_FRAMES = (STILL_FRAME, "world", "map")
 
 
 def rigid(rotation: Array, translation: Sequence[float] | Array) -> Array:

@@ -144,7 +144,7 @@ class Association:
         return code.neurons if isinstance(code, ScalarCode) else len(code.labels)
 
     def _read(self, activities: Activities) -> tuple[Array, Array, Array]:
-        """Class (-1 if missing), places (NaN if missing) and the least confidence of each sample."""
+        """Class (-1 if missing), places (NaN if missing) and least confidence of each sample."""
         count = len(next(iter(activities.values())))
         maps = {n: activities.get(n, np.zeros((count, self._neurons(n)))) for n in self.codes}
         places, heights = zip(*(c.peak(maps[n]) for n, c in self._scalars.items()), strict=True)

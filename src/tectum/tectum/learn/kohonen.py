@@ -88,7 +88,7 @@ def _for_floats(signature: str) -> list[str]:
 def _compete(
     dots: Array, gram: Array, norms: Array, rates: Array, radii: Array, width: int, winners: Array
 ) -> tuple[Array, Array]:
-    """Run a block on its dot products: the share of each sample, and of itself, in each prototype."""
+    """Run a block on dot products. Gives each prototype's share of each sample, and of itself."""
     count, units = dots.shape
     height = units // width
     real = dots.dtype.type

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Protocol, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
 from tectum.records import Array, Capture, Depth, Frame, NeuralMap, ObjectArray, View
 
@@ -54,6 +55,10 @@ class Settings(BaseModel):
 def fixed(default: Any, **limits: Any) -> Any:
     """A setting that shapes topics or learnt state, and so cannot change while running."""
     return Field(default, json_schema_extra={"fixed": True}, **limits)
+
+
+def is_fixed(field: FieldInfo) -> bool:
+    return field.json_schema_extra == {"fixed": True}
 
 
 class Store(Protocol):

@@ -18,7 +18,7 @@ class LocatorSettings(Settings):
 
 
 class LocatorStage(Stage[LocatorSettings]):
-    """Objects with their learnt distance, which stands in for a missing one, in the target frame."""
+    """Objects in the target frame, with a learnt distance that stands in for a missing one."""
 
     kind = "locator"
     writes = (OBJECTS,)

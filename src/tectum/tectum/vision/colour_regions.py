@@ -47,9 +47,11 @@ def colour_regions(
             return ((row, column), None), None
         patch = np.s_[top + 1 : top + h + 1, left + 1 : left + w + 1]
         mask = cv2.compare(filled[patch], 255, cv2.CMP_EQ)
-        taken[patch] = 1
         corners = np.array([[left, top], [left + w, top + h]]) / size
         (first_x, first_y), (end_x, end_y) = (corners * cells).astype(int)
+        if saliency[first_y : end_y + 1, first_x : end_x + 1].mean() < LEAST_SALIENCY:
+            return ((row, column), None), None  # background beside something salient
+        taken[patch] = 1
         covered = np.zeros(saliency.shape, bool)
         # The margin takes in the halo that centre-surround contrast puts round an object.
         covered[max(first_y - 2, 0) : end_y + 3, max(first_x - 2, 0) : end_x + 3] = True

@@ -63,7 +63,7 @@ def depth_regions(
 
 
 def _height_noise(depth: Depth) -> float:
-    """For each metre of distance: an error along the ray moves a point on the ground this far up."""
+    """How far an error along the ray lifts a point on the ground, for each metre of distance."""
     return depth.error * depth.supports[-1].offset * 1.5
 
 
@@ -100,7 +100,15 @@ def _region(
     padded = np.pad(mask, ((0, round(foot)), (0, 0))).view(np.uint8) * np.uint8(255)
     rows, columns = np.nonzero(mask)
     region = lift(Object(box, mask=padded), rows + top, columns + left, depth)
-    return None if region.distance is None else region
+    if region.distance is None:
+        return None
+    if depth.source == "stereo" and depth.confidence is not None:
+        # Matching blends the background into an outline, so the distance comes from within.
+        inner = cv2.erode(mask.view(np.uint8), np.ones((5, 5)), borderValue=0) > 0
+        inner &= depth.confidence[window] > FILLED
+        if np.count_nonzero(inner) >= LEAST_CELLS // 4:
+            return replace(region, distance=float(np.median(depth.metres[window][inner])))
+    return region
 
 
 def lift_detection(found: Object, depth: Depth, image_size: tuple[int, int]) -> Object:

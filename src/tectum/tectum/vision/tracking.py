@@ -28,7 +28,7 @@ def merge(regions: Sequence[Object], detections: Sequence[Object]) -> list[Objec
             box, label, score = merged[found].box, merged[found].label, merged[found].score
             merged[found] = replace(regions[grown], box=box, label=label, score=score, mask=None)
     inside = intersections(boxes, region_boxes) > 0.6 * areas(region_boxes)
-    absorbed = (inside | (overlap > 0.3)).any(axis=0)
+    absorbed = np.sum(inside | (overlap > 0.3), axis=0)
     return merged + [region for region, gone in zip(regions, absorbed, strict=True) if not gone]
 
 

@@ -57,7 +57,7 @@ def decode_pixels(message: Message) -> Array:
             f"{len(message.data)} bytes; mend its publisher"
         )
     rows = np.frombuffer(message.data, np.uint8, message.step * height).reshape(height, -1)
-    pixels = np.require(rows[:, :row_bytes].view(dtype), scalar, "CAW")
+    pixels = np.require(rows[:, :row_bytes].view(dtype), scalar, ["C", "A", "W"])
     return pixels.reshape(height, -1, channels) if channels > 1 else pixels
 
 

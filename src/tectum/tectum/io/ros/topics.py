@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Mapping
-from os.path import commonprefix
+from posixpath import commonpath
 
 from tectum.errors import TectumError, suggest
 
@@ -60,7 +60,7 @@ def choose_topics(
     choose("image", lefts, _COLOUR.search, lambda name: _most_processed(name, lefts))
     if chosen.get("image", NONE) == NONE:
         listed = ", ".join(sorted(types)[:8]) or "none"
-        raise TectumError(f"there is no image topic (topics: {listed}); record a camera's images")
+        raise TectumError(f"there is no image topic (topics: {listed}); Tectum needs a camera")
     image = chosen["image"]
     choose("right", [name for name in pictures if name == _right_of(image)])
     choose("depth", _nearest(image, depths), re.compile("aligned|registered").search)
@@ -120,7 +120,7 @@ def _most_processed(name: str, others: list[str]) -> bool:
 
 def _nearest(image: str, names: list[str]) -> list[str]:
     """The names that share the most leading parts with the image's."""
-    shared = {name: len(commonprefix([image.split("/"), name.split("/")])) for name in names}
+    shared = {name: len(commonpath([f"/{image}", f"/{name}"])) for name in names}
     return [name for name in names if shared[name] == max(shared.values())]
 
 

@@ -40,7 +40,7 @@ class Build(Protocol):
 
 
 def full_name(type_name: str) -> str:
-    return type_name if "/msg/" in type_name else type_name.replace("/", "/msg/")
+    return type_name if type_name.count("/") == 2 else type_name.replace("/", "/msg/")
 
 
 @cache

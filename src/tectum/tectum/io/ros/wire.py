@@ -35,9 +35,10 @@ def message_type(record: type) -> str:
 
 
 def to_message(record: Any, build: Build) -> Message:
-    codecs = field_codecs(type(record))
+    kind: type = type(record)
+    codecs = field_codecs(kind)
     fields = {name: codec.encode(getattr(record, name), build) for name, codec in codecs.items()}
-    return build(message_type(type(record)), **fields)
+    return build(message_type(kind), **fields)
 
 
 def from_message(record: type, message: Message) -> Any:

@@ -105,15 +105,17 @@ class Bag(Source):
                 yield connection.topic, reader.deserialize(data, connection.msgtype)
 
     def recorded(self) -> Iterator[Recorded]:
-        """Every message, serialised as ROS 2 does it."""
         with self._reader() as reader:
             for connection, stamp, data in reader.messages():
-                kind = TF_TYPES[0] if connection.msgtype in TF_TYPES else connection.msgtype
+                kind = _ros2_type(connection.msgtype)
                 if not reader.is2:
                     if kind not in typestore().types:
                         continue
                     data = serialize(from_ros1(reader.deserialize(data, connection.msgtype), kind))
                 yield Recorded(connection.topic, kind, stamp, bytes(data))
+
+    def message_types(self) -> dict[str, str]:
+        return {topic: _ros2_type(kind) for topic, kind in self._types.items()}
 
     def _rate(self, topic: str) -> float:
         return (self._counts[topic] - 1) / self._seconds if self._seconds > 1e-6 else 0.0
@@ -146,7 +148,12 @@ class Bag(Source):
         except TectumError:
             raise
         except Exception as error:  # a damaged file fails in any of rosbags' many parsers
+            reason = str(error).rstrip(".") or type(error).__name__
             raise TectumError(
-                f"cannot read the bag {self.path}: {str(error).rstrip('.') or type(error).__name__}; "
+                f"cannot read the bag {self.path}: {reason}; "
                 "if it was cut short, try 'mcap recover' or 'ros2 bag reindex'"
             ) from error
+
+
+def _ros2_type(kind: str) -> str:
+    return TF_TYPES[0] if kind in TF_TYPES else kind

@@ -3,17 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from tectum.errors import TectumError
+from tectum.geometry.transforms import STILL_FRAME
 from tectum.io.boxes import Annotations, as_detections, read_boxes
 from tectum.io.calibration import read_calibration
 from tectum.io.tracklets import read_tracklets
 from tectum.records import NANOSECONDS, Capture, Header
 
+if TYPE_CHECKING:
+    from tectum.io.ros.recording import Recorded
+
 CAMERA_FRAME = "camera"
-STILL_FRAME = "odom"
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,18 @@ class Source(ABC):
             if detections is not None:
                 capture = replace(capture, detections=detections.get(capture.index, ()))
             yield self._with_target(capture)
+
+    def recorded(self) -> Iterator["Recorded"]:
+        """The recording as serialised ROS 2 messages."""
+        from tectum.io.ros.recording import record_capture  # rosbags is slow to import
+
+        for capture in self.captures():
+            yield from record_capture(capture, detections=bool(self.options.detections))
+
+    def message_types(self) -> dict[str, str]:
+        """The type of each topic of `recorded`."""
+        first = islice(self.recorded(), 20)
+        return {message.topic: message.type for message in first}
 
     def _header(self, index: int) -> Header:
         return Header(round(index * NANOSECONDS / self.rate), CAMERA_FRAME)

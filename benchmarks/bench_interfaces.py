@@ -1,0 +1,89 @@
+"""The same work through the command line and ROS."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from common import DRIVE, ROOT, fresh_pipeline, report, scratch
+from tectum import open_source
+from tectum.io.ros.recording import record_capture, write_bag
+from tectum.io.ros.sensors import stamp_of
+from tectum.records import Header
+from tectum.simulate.scenes import Simulation
+
+sys.path.append(str(ROOT / "tests"))
+
+
+def drive_as_bag(laps: int = 1, compressed: bool = False) -> Path:
+    path = scratch() / "drive"
+    with write_bag(path) as bag:
+        for lap in range(laps):
+            for capture in open_source(DRIVE).captures():
+                header = Header(capture.header.stamp_ns + lap * 11_150_000_000, "camera")
+                bag.write(record_capture(replace(capture, header=header), compressed=compressed))
+    return path
+
+
+def command(source: Path) -> tuple[float, float, float]:
+    """Of `tectum run`: peak megabytes, the stages' milliseconds a frame, and seconds in all."""
+    out, start = scratch(), time.perf_counter()
+    run = [sys.executable, "-m", "tectum", "run", source, "--out", out, "--memory", out / "memory"]
+    _, status, usage = os.wait4(subprocess.Popen(run, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    stage_ms = json.loads((out / "summary.json").read_text())["stage_ms"]
+    return usage.ru_maxrss / 1024, sum(stage_ms.values()), time.perf_counter() - start
+
+
+def nodes() -> None:
+    """The drive as a bag at its own rate: frames, likeness to the offline run, and delay."""
+    from graph import Graph, as_records
+    from tectum_ros.messages import message_class
+
+    bag, pipeline = drive_as_bag(), fresh_pipeline("road")
+    results = [(x.objects, sum(x.stage_ms.values())) for x in map(pipeline.process, open_source(bag).captures())]
+    report("offline", f"{np.median([ms for _, ms in results]):.1f} ms a frame")
+    for mode, names in (("composed", [None]), ("separate", list(pipeline.config.stages))):
+        with Graph(scratch()) as graph:
+            for name in names:
+                graph.node(name or "tectum", profile="road", **({"stages": f"[{name}]"} if name else {}))
+            heard, sent, came = graph.listen("/objects"), {}, {}
+            graph.until(lambda: graph.probe.count_publishers("/objects"))
+            player = graph.play(bag)
+            graph.until(lambda: graph.probe.count_subscribers("/camera/left/camera_info"))
+            for topic, kind, times in (("/camera/left/camera_info", "sensor_msgs/CameraInfo", sent), ("/objects", "tectum_msgs/ObjectArray", came)):
+                graph.probe.create_subscription(message_class(kind), topic, lambda x, times=times: times.update({stamp_of(x): time.monotonic()}), 10)
+            graph.until(lambda player=player: player.ended)
+        live = [[(x.id, x.box, x.distance, x.learned_distance) for x in frame.objects] for frame in as_records(heard)]
+        offline = [[(x.id, x.box, x.distance, x.learned_distance) for x in objects] for objects, _ in results]
+        same = sum(a == b for a, b in zip(live, offline, strict=False))
+        delay = 1000 * np.median([came[stamp] - sent[stamp] for stamp in came.keys() & sent.keys()])
+        report(mode, f"{len(live)} of {len(offline)} frames, {same} identical, delay {delay:.1f} ms")
+
+
+def length() -> None:
+    """`tectum run` on the drive as a bag, and on one ten times as long."""
+    for laps in (1, 10):
+        megabytes, milliseconds, total = command(drive_as_bag(laps, compressed=True))
+        report(f"{108 * laps} frames", f"peak {megabytes:.0f} MB, {milliseconds:.1f} ms a frame, {total:.1f} s in all")
+
+
+def sizes() -> None:
+    """Simulated recordings from small to large: milliseconds a frame in Python and the command."""
+    for scene, scale in (("table", 0.5), ("table", 1), ("table", 3), ("street", 0.5), ("street", 2)):
+        simulation, path = Simulation(scene, 30, scale), scratch() / scene
+        pipeline, times = fresh_pipeline(simulation.profile), []
+        with write_bag(path) as bag:
+            for capture in simulation.captures():
+                bag.write(record_capture(capture))
+                times.append(sum(pipeline.process(capture).stage_ms.values()))
+        size = f"{simulation.camera.width} x {simulation.camera.height}"
+        report(f"{scene}, {size}", f"Python {np.mean(times):.1f}, command {command(path)[1]:.1f}")
+
+
+BENCHMARKS = (nodes, length, sizes)

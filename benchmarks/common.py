@@ -1,0 +1,47 @@
+"""What the benchmarks share."""
+
+import gzip
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tectum import Config, Pipeline
+from tectum.records import Array
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("TECTUM_DATA", ROOT.parent / "shared" / "data"))
+DRIVE = DATA / "road/kitti_raw/2011_09_26/2011_09_26_drive_0001_sync"
+SCRATCH = tempfile.TemporaryDirectory(prefix="tectum-benchmarks-")
+
+
+def scratch() -> Path:
+    return Path(tempfile.mkdtemp(dir=SCRATCH.name))
+
+
+def fresh_pipeline(profile: str, overrides: dict[str, Any] | None = None, **options: Any) -> Pipeline:
+    """With an empty memory."""
+    return Pipeline(Config.load(profile, overrides=overrides, **options), scratch())
+
+
+def seconds(work: Callable[..., object], *arguments: Any) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def report(what: str, figure: str) -> None:
+    print(f"| {what} | {figure} |", flush=True)
+
+
+def digits(part: str, folder: Path = DATA / "learning/mnist") -> tuple[Array, Array]:
+    """Images (n, 784) from 0 to 1, and labels, of `train` or `t10k`."""
+    images, labels = (
+        np.frombuffer(gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes()), "u1")
+        for name in ("images-idx3", "labels-idx1")
+    )
+    return images[16:].reshape(-1, 784) / np.float32(255), labels[8:].astype(int)

@@ -1,0 +1,16 @@
+"""Run all benchmarks, or those named, such as `regions` or `regions.kitchen`."""
+
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+names = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+if len(wanted := sys.argv[1:] or names) > 1:
+    # Each gets a process of its own, so that no thread pool of one disturbs the next.
+    sys.exit(max(subprocess.call([sys.executable, __file__, name]) for name in wanted))
+name, _, only = wanted[0].partition(".")
+for benchmark in import_module(f"bench_{name}").BENCHMARKS:
+    if only in ("", benchmark.__name__):
+        print(f"\n{name}.{benchmark.__name__}: {benchmark.__doc__}")
+        benchmark()

@@ -1,0 +1,89 @@
+"""Tectum on a live camera."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from ament_index_python.packages import get_package_prefix, get_package_share_path
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+CONFIG = get_package_share_path("tectum_bringup") / "config"
+CAMERAS = sorted(path.stem for path in (CONFIG / "cameras").glob("*.yaml"))
+DDS_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+
+# Passed on to the nodes as parameters of the same name.
+TEXTS = {
+    "profile": "indoor or road",
+    "config": "YAML file of settings, as for 'tectum run --config'",
+    "memory": "Memory folder; by default $ROS_HOME/tectum/default",
+    "target_frame": "TF frame of the 3D results; by default the camera's",
+    "recording": "The recording that is being played, if any; it suggests the profile",
+}
+SWITCHES = {
+    "read_only": ("false", "Do not save what is learnt"),
+    "frozen": ("false", "Learn nothing"),
+    "use_sim_time": ("false", "Take the time from /clock"),
+    "autostart": ("true", "Configure and activate without a lifecycle manager"),
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    switches = SWITCHES | {
+        "composed": ("true", "All stages in one process; false gives each its own node"),
+        "rviz": ("false", "Show objects and maps in RViz"),
+    }
+    texts = TEXTS | {
+        "namespace": "Namespace of all nodes and topics",
+        "params_file": "ROS parameter file, with STAGE.NAME and topics.ROLE entries",
+    }
+    camera = DeclareLaunchArgument("camera", default_value="auto", choices=CAMERAS, description="Preset.")
+    actions = [camera]
+    actions += [DeclareLaunchArgument(n, default_value="", description=x) for n, x in texts.items()]
+    actions += [
+        DeclareLaunchArgument(name, default_value=default, description=about)
+        for name, (default, about) in switches.items()
+    ]
+    if not any(name in os.environ for name in DDS_VARIABLES):
+        profile = str(CONFIG / "fastdds.xml")
+        actions += [SetEnvironmentVariable(name, profile) for name in DDS_VARIABLES]
+    return LaunchDescription([*actions, OpaqueFunction(function=nodes)])
+
+
+def nodes(context: LaunchContext) -> list[Node]:
+    given = context.launch_configurations
+
+    def on(name: str) -> bool:
+        if given[name].lower() not in ("true", "false"):
+            raise ValueError(f"{name}:={given[name]} is neither true nor false")
+        return given[name].lower() == "true"
+
+    values = {name: ParameterValue(given[name], value_type=str) for name in TEXTS if given[name]}
+    values |= {name: on(name) for name in SWITCHES}
+    files = [str(CONFIG / "cameras" / f"{given['camera']}.yaml")]
+    if given["params_file"]:
+        files.append(str(Path(given["params_file"]).expanduser().resolve(strict=True)))
+    shared = {"namespace": given["namespace"], "output": "screen"}
+    program = {"package": "tectum_ros", "executable": "perception", **shared}
+    if on("composed"):
+        started = [Node(**program, parameters=[values, *files], on_exit=Shutdown())]
+    else:
+        started = [
+            Node(**program, name=stage, parameters=[values, *files, {"stages": [stage]}])
+            for stage in stage_names(given["config"])
+        ]
+    if on("rviz"):
+        view = ["-d", str(CONFIG / "tectum.rviz"), "-f", given["target_frame"] or "odom"]
+        time = {"use_sim_time": on("use_sim_time")}
+        started.append(Node(package="rviz2", executable="rviz2", arguments=view, parameters=[time], **shared))
+    return started
+
+
+def stage_names(config: str) -> list[str]:
+    program = Path(get_package_prefix("tectum_ros")) / "lib" / "tectum_ros" / "stages"
+    listing = subprocess.run([program, f"--config={config}"], capture_output=True, text=True)
+    if listing.returncode:
+        raise ValueError(listing.stderr.strip())
+    return listing.stdout.split()

@@ -1,0 +1,18 @@
+# A thing in view: a region, a detection or a track. Unmeasured numbers are NaN.
+# Written by `make generate`; change the code, not this file.
+
+float64[4] box  # Left, top, right and bottom, in pixels from the image's top left corner.
+string label
+float64 score  # From 0 to 1.
+int64 id  # Stays the same while the object is tracked; -1 before the tracker.
+geometry_msgs/Point position  # Centre of the 3D box.
+geometry_msgs/Vector3 size  # Along the object's own axes: x is its long side and z is up.
+geometry_msgs/Quaternion orientation
+geometry_msgs/Vector3 velocity  # Over the ground where the camera's pose is known, or else relative to the camera.
+float64[9] covariance  # Of the position, 3 x 3 by rows.
+bool bridged  # True for a box that was predicted and not seen.
+float64 distance  # Median depth (optical z) of the visible surface.
+string distance_source  # stereo, depth, lidar or learned.
+float64 learned_distance  # Predicted from the neural maps, before this frame's measurement is learnt.
+float64 learned_spread  # Standard deviation of learned_distance, in metres.
+sensor_msgs/Image mask  # Non-zero on the object; stretch it over the box.

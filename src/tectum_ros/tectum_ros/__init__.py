@@ -1,0 +1,1 @@
+"""Tectum's nodes. They convert, call the library and publish."""

@@ -1,0 +1,141 @@
+"""Finding a camera on the graph, and subscribing to it as it publishes."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from tectum.errors import TectumError
+from tectum.io.ros.pairing import Bundle, Pairer
+from tectum.io.ros.topics import NONE, ROLES, TF_TYPES, choose_topics
+from tectum.io.ros.types import Message
+from tectum_ros.messages import message_class
+
+PATIENCE = 0.3
+SILENCE = 4.0
+SYNTAX = "topics.{role}:={topic}"
+log = logging.getLogger("tectum.camera")
+
+
+class Feed(NamedTuple):
+    topic: str
+    type: str
+    reliable: bool
+    latched: bool
+
+
+class CameraInput:
+    """Delivers paired frames. Call `poll` a few times a second."""
+
+    def __init__(
+        self,
+        node: Node,
+        given: Mapping[str, str],
+        own_topics: Collection[str],
+        target_frame: str | None,
+        deliver: Callable[[Bundle], None],
+    ) -> None:
+        self._node, self._own_topics, self._target_frame = node, own_topics, target_frame
+        self._given = {r: t if t == NONE else node.resolve_topic_name(t) for r, t in given.items()}
+        self._deliver = deliver
+        self._pairer: Pairer | None = None
+        self._subscriptions: dict[str, tuple[Feed, Any]] = {}
+        self._candidates: dict[str, Feed] = {}
+        self._last_image = time.monotonic()
+        self._complaint: str | None = None
+
+    def poll(self) -> None:
+        try:
+            feeds = self._find_feeds()
+        except TectumError as error:
+            self._complain_of_silence(str(error))
+        else:
+            # A driver's topics appear one by one; act once two looks agree.
+            if feeds == self._candidates:
+                self._follow(feeds)
+            self._candidates = feeds
+            self._complain_of_silence(f"nothing arrives on {feeds['image'].topic}; check its driver")
+        if self._pairer and time.monotonic() - self._last_image > PATIENCE:
+            for bundle in self._pairer.flush():
+                self._deliver(bundle)
+
+    def close(self) -> None:
+        for _, subscription in self._subscriptions.values():
+            self._node.destroy_subscription(subscription)
+        self._subscriptions = {}
+
+    def _find_feeds(self) -> dict[str, Feed]:
+        types = self._published_types()
+        topics = choose_topics(types, self._given, SYNTAX)
+        feeds = {role: self._feed(topic, types[topic]) for role, topic in topics.items()}
+        dynamic = self._feed(self._node.resolve_topic_name("/tf"), TF_TYPES[0])
+        static = Feed(self._node.resolve_topic_name("/tf_static"), TF_TYPES[0], True, True)
+        return feeds | {"tf": dynamic._replace(latched=False), "tf_static": static}
+
+    def _published_types(self) -> dict[str, str]:
+        """Sensor topics with a publisher, less Tectum's own; from this namespace if it has any."""
+        node = self._node
+        types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
+        frames = (name for name, kind in types.items() if kind == "tectum_msgs/msg/Frame")
+        own = {f"{name.rpartition('/')[0]}/{topic}" for name in frames for topic in self._own_topics}
+        wanted = {kind for kinds in ROLES.values() for kind in kinds}
+        types = {
+            name: kind
+            for name, kind in types.items()
+            if kind in wanted and name not in own and node.count_publishers(name)
+        }
+        namespace = node.get_namespace().rstrip("/") + "/"
+        near = {name for name in types if name.startswith(namespace)}
+        if "image" not in self._given and any(types[name] in ROLES["image"] for name in near):
+            return {n: kind for n, kind in types.items() if n in {*near, *self._given.values()}}
+        return types
+
+    def _feed(self, topic: str, kind: str) -> Feed:
+        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(topic)]
+        # Best effort would match any publisher, but loses most large images.
+        reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+        latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+        return Feed(topic, kind, reliable, latched)
+
+    def _follow(self, feeds: Mapping[str, Feed]) -> None:
+        topics = {role: feed.topic for role, feed in feeds.items() if role in ROLES}
+        # A stream that has gone keeps its subscription: it may come back, and the rest goes on.
+        if self._pairer is None or not topics.items() <= self._pairer.topics.items():
+            self.close()
+            self._pairer = Pairer(topics, PATIENCE, self._target_frame)
+            log.info("using %s", ", ".join(f"{topic} as {role}" for role, topic in topics.items()))
+        self._pairer.expects_tf = self._node.count_publishers(feeds["tf"].topic) > 0
+        for role, feed in feeds.items():
+            current, subscription = self._subscriptions.get(role, (None, None))
+            if feed != current:
+                if subscription is not None:
+                    self._node.destroy_subscription(subscription)
+                self._subscriptions[role] = feed, self._subscribe(role, feed)
+
+    def _subscribe(self, role: str, feed: Feed) -> Any:
+        qos = QoSProfile(depth=100 if role.startswith("tf") else 5)
+        if not feed.reliable:
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        if feed.latched:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        take = partial(self._take, role)
+        return self._node.create_subscription(message_class(feed.type), feed.topic, take, qos)
+
+    def _take(self, role: str, message: Message) -> None:
+        assert self._pairer is not None
+        if role == "image":
+            self._last_image, self._complaint = time.monotonic(), None
+        try:
+            for bundle in self._pairer.add(role, message):
+                self._deliver(bundle)
+        except TectumError as error:
+            log.warning("a %s message is skipped: %s", role, error)
+
+    def _complain_of_silence(self, complaint: str) -> None:
+        if time.monotonic() - self._last_image > SILENCE and complaint != self._complaint:
+            self._complaint = complaint
+            log.warning("no images: %s", complaint)

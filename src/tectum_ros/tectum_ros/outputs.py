@@ -1,0 +1,39 @@
+"""Publishing records and their views."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from rclpy.node import Node
+
+from tectum.io.ros.outlets import outlets
+from tectum.stages.base import Topic
+from tectum_ros.messages import build, message_class
+
+QUEUE = 10
+
+
+class Outputs:
+    """Every topic exists, but a message is built only while it has a subscriber."""
+
+    def __init__(self, node: Node, topics: Iterable[Topic]) -> None:
+        self._node = node
+        prefix = (node.get_namespace().strip("/") + "/").lstrip("/")
+        self._publishers = {
+            topic.name: [
+                (outlet, node.create_publisher(message_class(outlet.type), outlet.topic, QUEUE))
+                for outlet in outlets(topic.name, topic.record, prefix)
+            ]
+            for topic in topics
+        }
+
+    def publish(self, records: Mapping[str, Any]) -> None:
+        groups = self._publishers.values()
+        # The records go first: other stages wait for them, and nothing waits for a view.
+        for outlet, publisher in [g[0] for g in groups] + [x for g in groups for x in g[1:]]:
+            if publisher.get_subscription_count() and (message := outlet.make(records, build)):
+                publisher.publish(message)
+
+    def close(self) -> None:
+        for group in self._publishers.values():
+            for _, publisher in group:
+                self._node.destroy_publisher(publisher)

@@ -1,0 +1,110 @@
+"""The node's own parameters, and those that follow from its stages' settings."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+
+from tectum.config import Config, check_settings
+from tectum.errors import TectumError
+from tectum.io.ros.topics import ROLES
+from tectum.io.sources import open_source
+from tectum.pipeline import Pipeline
+from tectum.stages.base import Settings, is_fixed
+
+
+class NodeSettings(Settings):
+    profile: str = ""
+    """indoor or road. Empty takes that of `config`, then that which suits `recording`."""
+    config: str = ""
+    """A YAML file of settings, as for `tectum run --config`."""
+    recording: str = ""
+    """The recording that is being played, if any; it suggests the profile."""
+    stages: tuple[str, ...] = ()
+    """The stages that this node runs. Empty means all."""
+    memory: str = ""
+    """The memory folder. Empty means $ROS_HOME/tectum/default."""
+    read_only: bool = False
+    """Do not save what is learnt."""
+    frozen: bool = False
+    """Learn nothing."""
+    target_frame: str = ""
+    """The TF frame of the 3D results. Empty keeps the camera's."""
+    autostart: bool = True
+    """Configure and activate without a lifecycle manager."""
+    frame_timeout: float = Field(1.0, gt=0)
+    """Seconds for which the camera waits for a frame to pass through the other nodes."""
+    save_interval: float = Field(30.0, gt=0)
+    """Seconds between two saves. Stopping the node saves too."""
+
+
+def declare_node_settings(node: Node) -> NodeSettings:
+    values = {
+        name: _declare(node, name, field.default, field.description, read_only=True)
+        for name, field in NodeSettings.model_fields.items()
+    }
+    settings = check_settings(node.get_name(), NodeSettings, values)
+    assert isinstance(settings, NodeSettings)
+    return settings
+
+
+def declare_topics(node: Node) -> dict[str, str]:
+    """The topics that the user chose, by role."""
+    about = "The topic of this role. Empty finds it on the graph; 'none' leaves it out."
+    given = {role: _declare(node, f"topics.{role}", "", about, read_only=True) for role in ROLES}
+    return {role: str(topic) for role, topic in given.items() if topic}
+
+
+def load_config(node: Node, settings: NodeSettings) -> Config:
+    """The settings file under the STAGE.NAME parameters, all of which must be known."""
+    given = {
+        name: _plain(parameter.value)
+        for name, parameter in node._parameter_overrides.items()  # the only view of misspelt ones
+        if "." in name and not node.has_parameter(name) and not name.startswith("qos_overrides.")
+    }
+    suggested = open_source(settings.recording).profile if settings.recording else "indoor"
+    return Config.load(
+        settings.profile, settings.config, given, fallback_profile=suggested, frozen=settings.frozen
+    )
+
+
+class StageParameters:
+    """Keeps STAGE.NAME parameters and the running stages' settings alike."""
+
+    def __init__(self, node: Node, pipeline: Pipeline) -> None:
+        self._pipeline, self._names = pipeline, set()
+        for name, value, field in self._flat_settings():
+            # The settings hold the overrides already, checked and converted.
+            _declare(node, name, value, field.description, read_only=is_fixed(field), final=True)
+            self._names.add(name)
+        node.add_on_set_parameters_callback(self._change)
+
+    def _flat_settings(self) -> Iterator[tuple[str, Any, FieldInfo]]:
+        for stage in self._pipeline.stages:
+            for name, field in stage.settings_type.model_fields.items():
+                if not isinstance(value := getattr(stage.settings, name), dict | None):
+                    yield f"{stage.name}.{name}", value, field
+
+    def _change(self, parameters: list[Any]) -> Any:
+        changes = {x.name: _plain(x.value) for x in parameters if x.name in self._names}
+        try:
+            self._pipeline.change(changes)
+        except TectumError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+
+def _declare(
+    node: Node, name: str, value: Any, about: str | None, *, read_only: bool, final: bool = False
+) -> Any:
+    # The settings classes check types, and take 2 for 2.0 as users expect.
+    descriptor = ParameterDescriptor(description=about or "", read_only=read_only, dynamic_typing=True)
+    value = list(value) if isinstance(value, tuple) else value
+    return _plain(node.declare_parameter(name, value, descriptor, ignore_override=final).value)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -1,0 +1,74 @@
+"""The executables of `ros2 run tectum_ros`."""
+
+import argparse
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
+
+from tectum.cli.terminal import plain_errors, stop_request
+
+
+@contextmanager
+def _ros() -> Iterator[threading.Event]:
+    """ROS stays up after Ctrl-C or SIGTERM, until the program has finished its work."""
+    with plain_errors(), stop_request() as stop:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            yield stop
+        finally:
+            rclpy.try_shutdown()
+
+
+def perception() -> None:
+    with _ros() as stop:
+        from tectum_ros.node import PerceptionNode
+
+        node, executor = PerceptionNode(), SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            if node.settings.autostart:
+                node.start()
+            while not stop.is_set():
+                executor.spin_once(timeout_sec=0.1)
+        finally:
+            node.stop()
+            node.destroy_node()
+
+
+def play() -> None:
+    parser = argparse.ArgumentParser(description="Publish a recording, and its time on /clock.")
+    parser.add_argument("source", help="a bag, or anything else that 'tectum run' reads")
+    parser.add_argument("--rate", type=float, default=1.0, help="times the recorded speed")
+    parser.add_argument("--loop", action="store_true")
+    parser.add_argument("--wait", type=float, default=10.0, help="seconds, for a first subscriber")
+    parser.add_argument("--sequence", help="one of several in the folder")
+    arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
+    if not arguments.rate > 0:
+        parser.error("--rate must be above 0")
+    with _ros() as stop:
+        from tectum.io.sources import SourceOptions, open_source
+        from tectum_ros.player import SETTLING_SECONDS, Player
+
+        player = Player(open_source(arguments.source, SourceOptions(arguments.sequence)), stop)
+        player.await_subscriber(arguments.wait)
+        player.play(arguments.rate)
+        while arguments.loop and not stop.wait(0.1):
+            player.play(arguments.rate)
+        stop.wait(SETTLING_SECONDS)
+        player.destroy_node()
+
+
+def stages() -> None:
+    """For launch files, which may run under a Python that lacks the library's dependencies."""
+    parser = argparse.ArgumentParser(description="Print the names of a configuration's stages.")
+    parser.add_argument("--config", help="a YAML file of settings")
+    with plain_errors():
+        from tectum.config import Config
+
+        print(*Config.load(file=parser.parse_args().config).stages, sep="\n")

@@ -40,8 +40,14 @@ def errors(predicted: list[float | None], true: list[float]) -> str:
 def simulated() -> None:
     """The paper's first experiment: 2,000 frames, then 300 frozen, with depth and without."""
     simulation = Simulation("two_objects", 2300)
-    more = {"associator.also_predict": ["class", "size"], "encoder.ranges": {"distance": (0.5, 3), "size": (0.06, 0.6)}}
-    pipeline, blind = both_readouts("indoor", {"associator.also_predict": more["associator.also_predict"]}), Scores()
+    more = {
+        "associator.also_predict": ["class", "size"],
+        "encoder.ranges": {"distance": (0.5, 3), "size": (0.06, 0.6)},
+    }
+    pipeline, blind = (
+        both_readouts("indoor", {"associator.also_predict": more["associator.also_predict"]}),
+        Scores(),
+    )
     paper = both_readouts("indoor", more | {"associator.inputs": ["class", "size"]})
     runs = {"linear": (pipeline, "associator"), "hebbian": (paper, "hebbian")}
     rows = {readout: [] for readout in runs}
@@ -55,10 +61,17 @@ def simulated() -> None:
                 learner.teach(found.label, result.frame, found)
             for true in truth.objects if index >= 2000 else ():
                 row = [x.label for x in result.objects].index(true.label)
-                maps = {name: result.records[f"{stage}/{name}"] for name in ("distance", "size", "class")}
-                label = ClassCode(maps["class"].axis.labels).decode(maps["class"].activity[:, 0])[0][row]
+                maps = {
+                    name: result.records[f"{stage}/{name}"]
+                    for name in ("distance", "size", "class")
+                }
+                label = ClassCode(maps["class"].axis.labels).decode(maps["class"].activity[:, 0])[
+                    0
+                ][row]
                 size = maps["size"].values[row] / result.records["maps/size"].values[row] - 1
-                rows[readout].append((maps["distance"].values[row] - true.distance, size, label == true.label))
+                rows[readout].append(
+                    (maps["distance"].values[row] - true.distance, size, label == true.label)
+                )
         if index >= 2000:
             objects = pipeline.process(replace(capture, depth=None)).objects
             blind.add(objects, [Annotation(x) for x in truth.objects])
@@ -70,7 +83,10 @@ def simulated() -> None:
             f"{np.abs(size).mean():.1%}, class {right.mean():.1%} right",
         )
     s = blind.summary()
-    report("linear, no depth", f"RMSE {100 * s['learned_rmse']:.2f} cm on {s['learned_count']} of {s['true_boxes']}")
+    report(
+        "linear, no depth",
+        f"RMSE {100 * s['learned_rmse']:.2f} cm on {s['learned_count']} of {s['true_boxes']}",
+    )
 
 
 def drive() -> None:
@@ -81,14 +97,18 @@ def drive() -> None:
         scored = [entry.object for entry in truth.get(capture.index, []) if entry.scored]
         if capture.index == 54:
             pipeline.change({"depth.source": "none"})
-        result = pipeline.process(replace(capture, detections=tuple(Object(x.box, x.label) for x in scored)))
+        result = pipeline.process(
+            replace(capture, detections=tuple(Object(x.box, x.label) for x in scored))
+        )
         for row, (true, found) in enumerate(zip(scored, result.objects, strict=True)):
             pixels = true.box[3] - true.box[1]
             if capture.index < 54:
                 heights.setdefault(true.label, []).append(pixels * found.distance)
             else:
                 paper = result.records["hebbian/distance"].values[row]
-                rows.append((true.distance, found.distance, paper, np.median(heights[true.label]) / pixels))
+                rows.append(
+                    (true.distance, found.distance, paper, np.median(heights[true.label]) / pixels)
+                )
     true, *predictions = zip(*rows, strict=True)
     for name, predicted in zip((*READOUTS, "pinhole, fitted"), predictions, strict=True):
         report(f"{name}, {len(true)} boxes", errors(predicted, true))
@@ -105,12 +125,19 @@ def tracking() -> None:
         camera, header = pinhole(next(source.captures()).calibration), Header(0, "camera")
         for _, entries in sorted(source.annotations().items()):
             objects = [x.object for x in entries if x.scored and x.object.distance]
+            # No even sequence has a sitting person, and an untaught class gets no distance.
+            objects = [x for x in objects if x.label != "person"]
             shown = tuple(replace(x, distance=None) if odd else x for x in objects)
-            inputs = {"frame": Frame(header, None, camera), "recognized": ObjectArray(header, shown)}
+            inputs = {
+                "frame": Frame(header, None, camera),
+                "recognized": ObjectArray(header, shown),
+            }
             records = pipeline.step(inputs).records
             cues = object_quantities(shown, camera)
             cues["size"] = np.array([(x.box[3] - x.box[1]) / camera.fy for x in shown])
-            features[odd].extend(zip(*(cues[x] for x in ("size", "aspect", "row", "column")), strict=True))
+            features[odd].extend(
+                zip(*(cues[x] for x in ("size", "aspect", "row", "column")), strict=True)
+            )
             labels[odd].extend(x.label for x in objects)
             true[odd].extend(x.distance for x in objects)
             for answers, stage in zip(predicted, ("associator", "hebbian") * odd, strict=False):
@@ -120,9 +147,13 @@ def tracking() -> None:
     height = np.array(true[0]) * known[:, 0]
     mean_height = {kind: height[known[:, -1] == kind].mean() for kind in set(known[:, -1])}
     lens = [mean_height.get(kind, height.mean()) / size for size, *_, kind in new]
-    trees = HistGradientBoostingRegressor(loss="absolute_error", categorical_features=[4], random_state=0)
+    trees = HistGradientBoostingRegressor(
+        loss="absolute_error", categorical_features=[4], random_state=0
+    )
     boosted = np.exp(trees.fit(known, np.log(height)).predict(new)) / new[:, 0]
-    for name, answers in zip((*READOUTS, "pinhole", "boosted trees"), (*predicted, lens, boosted), strict=True):
+    for name, answers in zip(
+        (*READOUTS, "pinhole", "boosted trees"), (*predicted, lens, boosted), strict=True
+    ):
         report(f"{name}, {len(new)} boxes", errors(answers, true[1]))
 
 

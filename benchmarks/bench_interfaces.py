@@ -46,36 +46,66 @@ def nodes() -> None:
     from tectum_ros.messages import message_class
 
     bag, pipeline = drive_as_bag(), fresh_pipeline("road")
-    results = [(x.objects, sum(x.stage_ms.values())) for x in map(pipeline.process, open_source(bag).captures())]
+    results = [
+        (x.objects, sum(x.stage_ms.values()))
+        for x in map(pipeline.process, open_source(bag).captures())
+    ]
     report("offline", f"{np.median([ms for _, ms in results]):.1f} ms a frame")
     for mode, names in (("composed", [None]), ("separate", list(pipeline.config.stages))):
         with Graph(scratch()) as graph:
             for name in names:
-                graph.node(name or "tectum", profile="road", **({"stages": f"[{name}]"} if name else {}))
+                graph.node(
+                    name or "tectum", profile="road", **({"stages": f"[{name}]"} if name else {})
+                )
             heard, sent, came = graph.listen("/objects"), {}, {}
             graph.until(lambda: graph.probe.count_publishers("/objects"))
             player = graph.play(bag)
             graph.until(lambda: graph.probe.count_subscribers("/camera/left/camera_info"))
-            for topic, kind, times in (("/camera/left/camera_info", "sensor_msgs/CameraInfo", sent), ("/objects", "tectum_msgs/ObjectArray", came)):
-                graph.probe.create_subscription(message_class(kind), topic, lambda x, times=times: times.update({stamp_of(x): time.monotonic()}), 10)
+            for topic, kind, times in (
+                ("/camera/left/camera_info", "sensor_msgs/CameraInfo", sent),
+                ("/objects", "tectum_msgs/ObjectArray", came),
+            ):
+                graph.probe.create_subscription(
+                    message_class(kind),
+                    topic,
+                    lambda x, times=times: times.update({stamp_of(x): time.monotonic()}),
+                    10,
+                )
             graph.until(lambda player=player: player.ended)
-        live = [[(x.id, x.box, x.distance, x.learned_distance) for x in frame.objects] for frame in as_records(heard)]
-        offline = [[(x.id, x.box, x.distance, x.learned_distance) for x in objects] for objects, _ in results]
+        live = [
+            [(x.id, x.box, x.distance, x.learned_distance) for x in frame.objects]
+            for frame in as_records(heard)
+        ]
+        offline = [
+            [(x.id, x.box, x.distance, x.learned_distance) for x in objects]
+            for objects, _ in results
+        ]
         same = sum(a == b for a, b in zip(live, offline, strict=False))
         delay = 1000 * np.median([came[stamp] - sent[stamp] for stamp in came.keys() & sent.keys()])
-        report(mode, f"{len(live)} of {len(offline)} frames, {same} identical, delay {delay:.1f} ms")
+        report(
+            mode, f"{len(live)} of {len(offline)} frames, {same} identical, delay {delay:.1f} ms"
+        )
 
 
 def length() -> None:
     """`tectum run` on the drive as a bag, and on one ten times as long."""
     for laps in (1, 10):
         megabytes, milliseconds, total = command(drive_as_bag(laps, compressed=True))
-        report(f"{108 * laps} frames", f"peak {megabytes:.0f} MB, {milliseconds:.1f} ms a frame, {total:.1f} s in all")
+        report(
+            f"{108 * laps} frames",
+            f"peak {megabytes:.0f} MB, {milliseconds:.1f} ms a frame, {total:.1f} s in all",
+        )
 
 
 def sizes() -> None:
     """Simulated recordings from small to large: milliseconds a frame in Python and the command."""
-    for scene, scale in (("table", 0.5), ("table", 1), ("table", 3), ("street", 0.5), ("street", 2)):
+    for scene, scale in (
+        ("table", 0.5),
+        ("table", 1),
+        ("table", 3),
+        ("street", 0.5),
+        ("street", 2),
+    ):
         simulation, path = Simulation(scene, 30, scale), scratch() / scene
         pipeline, times = fresh_pipeline(simulation.profile), []
         with write_bag(path) as bag:

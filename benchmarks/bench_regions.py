@@ -33,7 +33,9 @@ def stereo() -> None:
         rows, columns, metres = project_scan(capture.points, camera)
         true = focal_baseline / metres
         for name, disparity in zip(right, maps, strict=True):
-            full = cv2.resize(disparity, capture.image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+            full = cv2.resize(
+                disparity, capture.image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT
+            )
             right[name].append(np.abs(full[rows, columns] - true) < np.maximum(3, 0.05 * true))
     for name, hits in right.items():
         report(name, f"{np.concatenate(hits).mean():.1%}")
@@ -79,7 +81,9 @@ def kitchen() -> None:
         if mug is None:
             surface = result.frame.camera.unproject(*MUG_PIXEL, capture.depth[MUG_PIXEL[::-1]])
             mug = transform_points(capture.pose, surface)
-        places = {x.id: transform_points(capture.pose, np.array(x.position)) for x in result.objects}
+        places = {
+            x.id: transform_points(capture.pose, np.array(x.position)) for x in result.objects
+        }
         ids.append([number for number, at in places.items() if np.linalg.norm(at - mug) < 0.1])
     alone = sum(len(near) == 1 for near in ids)
     report("mug", f"one object in {alone} of {len(ids)} frames; ids {set(sum(ids, []))}")  # noqa: RUF017

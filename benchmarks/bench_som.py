@@ -25,7 +25,10 @@ def speed() -> None:
         peer = torchsom.SOM(30, 30, 784, epochs=1, batch_size=batch, sigma=2.0, device="cpu")
         taken = seconds(peer.fit, torch.from_numpy(train)) / len(train)
         error = peer.quantization_error(torch.from_numpy(test))
-        report(f"torchsom, batches of {batch}", f"{1e6 * taken:.0f} us = {taken / ours:.1f} times, error {error:.2f}")
+        report(
+            f"torchsom, batches of {batch}",
+            f"{1e6 * taken:.0f} us = {taken / ours:.1f} times, error {error:.2f}",
+        )
 
 
 def exactness() -> None:
@@ -35,7 +38,9 @@ def exactness() -> None:
     weights, grid = sheet.weights.copy(), np.indices((30, 30)).reshape(2, -1).T
     for step, sample in enumerate(samples[1:], start=1):
         winner = ((weights - sample) ** 2).sum(axis=1).argmin()
-        nearness = np.exp(-((grid - grid[winner]) ** 2).sum(axis=1) / (2 * sheet.radius.at(step) ** 2))
+        nearness = np.exp(
+            -((grid - grid[winner]) ** 2).sum(axis=1) / (2 * sheet.radius.at(step) ** 2)
+        )
         weights += sheet.rate.at(step) * nearness[:, None] * (sample - weights)
     sheet.learn(samples[1:])
     report("largest difference of a weight", f"{np.abs(sheet.weights - weights).max():.0e}")

@@ -23,7 +23,9 @@ def scratch() -> Path:
     return Path(tempfile.mkdtemp(dir=SCRATCH.name))
 
 
-def fresh_pipeline(profile: str, overrides: dict[str, Any] | None = None, **options: Any) -> Pipeline:
+def fresh_pipeline(
+    profile: str, overrides: dict[str, Any] | None = None, **options: Any
+) -> Pipeline:
     """With an empty memory."""
     return Pipeline(Config.load(profile, overrides=overrides, **options), scratch())
 

@@ -5,7 +5,9 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-names = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+names = sorted(
+    path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
+)
 if len(wanted := sys.argv[1:] or names) > 1:
     # Each gets a process of its own, so that no thread pool of one disturbs the next.
     sys.exit(max(subprocess.call([sys.executable, __file__, name]) for name in wanted))

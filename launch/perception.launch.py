@@ -39,7 +39,9 @@ def generate_launch_description() -> LaunchDescription:
         "namespace": "Namespace of all nodes and topics",
         "params_file": "ROS parameter file, with STAGE.NAME and topics.ROLE entries",
     }
-    camera = DeclareLaunchArgument("camera", default_value="auto", choices=CAMERAS, description="Preset.")
+    camera = DeclareLaunchArgument(
+        "camera", default_value="auto", choices=CAMERAS, description="Preset."
+    )
     actions = [camera]
     actions += [DeclareLaunchArgument(n, default_value="", description=x) for n, x in texts.items()]
     actions += [
@@ -47,8 +49,9 @@ def generate_launch_description() -> LaunchDescription:
         for name, (default, about) in switches.items()
     ]
     if not any(name in os.environ for name in DDS_VARIABLES):
-        profile = str(CONFIG / "fastdds.xml")
-        actions += [SetEnvironmentVariable(name, profile) for name in DDS_VARIABLES]
+        # Fast DDS 3, from Kilted on, renamed the variable and warns of the old name.
+        renamed = os.environ.get("ROS_DISTRO") not in ("humble", "iron", "jazzy")
+        actions.append(SetEnvironmentVariable(DDS_VARIABLES[renamed], str(CONFIG / "fastdds.xml")))
     return LaunchDescription([*actions, OpaqueFunction(function=nodes)])
 
 
@@ -77,7 +80,9 @@ def nodes(context: LaunchContext) -> list[Node]:
     if on("rviz"):
         view = ["-d", str(CONFIG / "tectum.rviz"), "-f", given["target_frame"] or "odom"]
         time = {"use_sim_time": on("use_sim_time")}
-        started.append(Node(package="rviz2", executable="rviz2", arguments=view, parameters=[time], **shared))
+        started.append(
+            Node(package="rviz2", executable="rviz2", arguments=view, parameters=[time], **shared)
+        )
     return started
 
 

@@ -52,9 +52,9 @@ def reference(pipeline: Pipeline) -> str:
         f"<!-- {NOTICE} -->",
         "# Settings and topics",
         "",
-        "Set a value with `--set STAGE.NAME=VALUE`, in the YAML file of `--config` or `config:=`, or",
-        "as the ROS parameter `STAGE.NAME`. Those marked * cannot change while running. Defaults are",
-        "the `indoor` profile's. Topic names are relative to the node's namespace.",
+        "Set a value with `--set STAGE.NAME=VALUE`, in the YAML file of `--config` or `config:=`,",
+        "or as the ROS parameter `STAGE.NAME`. Those marked * cannot change while running.",
+        "Defaults are the `indoor` profile's. Topic names are relative to the node's namespace.",
     ]
     indoor, road = Config.load("indoor").stages, pipeline.config.stages
     running = {stage.name: stage for stage in pipeline.stages}
@@ -65,7 +65,8 @@ def reference(pipeline: Pipeline) -> str:
             lines += ["", "| Setting | Default | `road` | Meaning |", "| --- | --- | --- | --- |"]
         for name, field in fields.items():
             usual, other = (
-                getattr(x[kind].settings, name) if kind in x else field.default for x in (indoor, road)
+                getattr(x[kind].settings, name) if kind in x else field.default
+                for x in (indoor, road)
             )
             cells = [f"`{name}`" + "*" * is_fixed(field), shown(usual)]
             cells += ["" if other == usual else shown(other), " ".join(field.description.split())]
@@ -74,7 +75,9 @@ def reference(pipeline: Pipeline) -> str:
             lines += ["", "Reads " + ", ".join(f"`{x.name}`" for x in running[kind].reads) + "."]
             lines += ["", "| Topic | Type |", "| --- | --- |"]
             for topic in running[kind].writes:
-                lines += [f"| `{x.topic}` | `{x.type}` |" for x in outlets(topic.name, topic.record)]
+                lines += [
+                    f"| `{x.topic}` | `{x.type}` |" for x in outlets(topic.name, topic.record)
+                ]
     return "\n".join(lines) + "\n"
 
 

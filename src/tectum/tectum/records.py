@@ -159,11 +159,6 @@ class Frame:
     image: Picture | None
     camera: Camera | None = None
     """Absent while the camera is uncalibrated."""
-    right: Picture | None = None
-    depth: Picture | None = None
-    """A depth camera's metres along optical z."""
-    points: Tensor | None = None
-    """Laser points (n, 3)."""
     pose: Transform | None = None
     """From the camera to a frame that stands still."""
     target_frame: str | None = None
@@ -171,6 +166,24 @@ class Frame:
     to_target: Transform | None = None
     follows: bool = True
     """False when this frame does not continue the last: a still, or a jump back in time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ranging:
+    """What a frame has to measure depth with. It travels apart, as only one stage needs it."""
+
+    header: Header
+    right: Picture | None = None
+    """The other image of a stereo pair."""
+    depth: Picture | None = None
+    """A depth camera's metres along optical z."""
+    points: Tensor | None = None
+    """Laser points (n, 3)."""
+
+    def sources(self) -> list[str]:
+        """The sources of depth on offer, the best first."""
+        streams = {"depth": self.depth, "stereo": self.right, "lidar": self.points}
+        return [name for name, stream in streams.items() if stream is not None]
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,6 @@
 std_msgs/Header header
 sensor_msgs/Image image
 Camera[<=1] camera  # Absent while the camera is uncalibrated.
-sensor_msgs/Image right
-sensor_msgs/Image depth  # A depth camera's metres along optical z.
-Tensor[<=1] points  # Laser points (n, 3).
 geometry_msgs/Transform[<=1] pose  # From the camera to a frame that stands still.
 string target_frame  # The frame in which 3D results are wanted.
 geometry_msgs/Transform[<=1] to_target

@@ -13,10 +13,12 @@ from tectum.errors import TectumError
 from tectum.io.ros.pairing import Bundle, Pairer
 from tectum.io.ros.topics import NONE, ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message
-from tectum_ros.messages import message_class
+from tectum_ros import messages
 
 PATIENCE = 0.3
 SILENCE = 4.0
+LOOK_INTERVAL = 1.0
+"""Seconds between two looks at the graph while images flow; a look takes milliseconds."""
 SYNTAX = "topics.{role}:={topic}"
 log = logging.getLogger("tectum.camera")
 
@@ -45,10 +47,18 @@ class CameraInput:
         self._pairer: Pairer | None = None
         self._subscriptions: dict[str, tuple[Feed, Any]] = {}
         self._candidates: dict[str, Feed] = {}
-        self._last_image = time.monotonic()
+        self._last_image, self._last_look = time.monotonic(), 0.0
         self._complaint: str | None = None
 
     def poll(self) -> None:
+        now = time.monotonic()
+        if (
+            self._pairer
+            and now - self._last_image < PATIENCE
+            and now - self._last_look < LOOK_INTERVAL
+        ):
+            return
+        self._last_look = now
         try:
             feeds = self._find_feeds()
         except TectumError as error:
@@ -58,7 +68,9 @@ class CameraInput:
             if feeds == self._candidates:
                 self._follow(feeds)
             self._candidates = feeds
-            self._complain_of_silence(f"nothing arrives on {feeds['image'].topic}; check its driver")
+            self._complain_of_silence(
+                f"nothing arrives on {feeds['image'].topic}; check its driver"
+            )
         if self._pairer and time.monotonic() - self._last_image > PATIENCE:
             for bundle in self._pairer.flush():
                 self._deliver(bundle)
@@ -81,7 +93,9 @@ class CameraInput:
         node = self._node
         types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
         frames = (name for name, kind in types.items() if kind == "tectum_msgs/msg/Frame")
-        own = {f"{name.rpartition('/')[0]}/{topic}" for name in frames for topic in self._own_topics}
+        own = {
+            f"{name.rpartition('/')[0]}/{topic}" for name in frames for topic in self._own_topics
+        }
         wanted = {kind for kinds in ROLES.values() for kind in kinds}
         types = {
             name: kind
@@ -123,7 +137,7 @@ class CameraInput:
         if feed.latched:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         take = partial(self._take, role)
-        return self._node.create_subscription(message_class(feed.type), feed.topic, take, qos)
+        return messages.subscription(self._node, feed.type, feed.topic, take, qos)
 
     def _take(self, role: str, message: Message) -> None:
         assert self._pairer is not None

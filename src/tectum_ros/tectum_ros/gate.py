@@ -9,8 +9,7 @@ from tectum.io.ros import wire
 from tectum.io.ros.sensors import stamp_of
 from tectum.io.ros.types import Message
 from tectum.pipeline import Pipeline
-from tectum_ros.messages import message_class
-from tectum_ros.outputs import QUEUE
+from tectum_ros import messages
 
 
 class Gate:
@@ -24,8 +23,8 @@ class Gate:
         self._passed: dict[str, int | None] = {topic.name: None for topic in ends}
         self._changed = threading.Condition()
         self._subscriptions = [
-            node.create_subscription(
-                message_class(wire.message_type(x.record)), x.name, partial(self._note, x.name), QUEUE
+            messages.subscription(
+                node, wire.message_type(x.record), x.name, partial(self._note, x.name)
             )
             for x in ends
         ]

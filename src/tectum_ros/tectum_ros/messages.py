@@ -1,19 +1,40 @@
-"""rclpy's message classes, behind the library's way of building messages."""
+"""rclpy's messages, publishers and subscriptions, by the name of their type."""
 
 import array
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from tectum.io.ros.types import Message, full_name
+
+QUEUE = 10
 
 
 @cache
 def message_class(type_name: str) -> Any:
     package, folder, name = full_name(type_name).split("/")
     return getattr(import_module(f"{package}.{folder}"), name)
+
+
+def publisher(node: Node, type_name: str, topic: str, qos: Any = QUEUE) -> Any:
+    # The executor would walk the default event handlers of every topic for every message.
+    quiet = PublisherEventCallbacks(use_default_callbacks=False)
+    return node.create_publisher(message_class(type_name), topic, qos, event_callbacks=quiet)
+
+
+def subscription(
+    node: Node, type_name: str, topic: str, callback: Callable[[Message], None], qos: Any = QUEUE
+) -> Any:
+    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+    return node.create_subscription(
+        message_class(type_name), topic, callback, qos, event_callbacks=quiet
+    )
 
 
 def build(type_name: str, /, **fields: Any) -> Message:

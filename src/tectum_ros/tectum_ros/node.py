@@ -35,6 +35,9 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         super().__init__("tectum", **options)
         log.handlers, log.propagate = [NodeLog(self)], False
         log.setLevel(logging.INFO)
+        # All times come from stamps, and a simulator's /clock can cost a Python node a whole core.
+        for clock in [x for x in self.subscriptions if x.topic_name == "/clock"]:
+            self.destroy_subscription(clock)
         self.settings = parameters.declare_node_settings(self)
         self._given_topics = parameters.declare_topics(self)
         config = parameters.load_config(self, self.settings)
@@ -69,7 +72,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         return SUCCESS
 
     def on_activate(self, state: Any) -> Any:
-        self._activated = self._saved = time.monotonic()
+        self._all_present = self._saved = time.monotonic()
         self._active.callback(self._save)
         if self._has_camera:
             self._gate = Gate(self, self.pipeline)
@@ -104,12 +107,15 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         def poll() -> None:
             if not (absent := self._gate.absent_stages()):
                 camera.poll()
-            elif time.monotonic() - self._activated > 2 * SILENCE:
+                self._all_present = time.monotonic()
+            elif time.monotonic() - self._all_present > 2 * SILENCE:
                 log.warning("no node runs %s; start it", ", ".join(absent))
 
         # Simulated time may stand still, and that is when the user most needs to be told why.
         timer = self.create_timer(POLL_SECONDS, poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._active.callback(lambda: log.info("%d frames, %d dropped", self._frames, self._worker.dropped))
+        self._active.callback(
+            lambda: log.info("%d frames, %d dropped", self._frames, self._worker.dropped)
+        )
         self._active.callback(camera.close)
         self._active.callback(self.destroy_timer, timer)
 

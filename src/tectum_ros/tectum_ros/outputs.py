@@ -7,9 +7,7 @@ from rclpy.node import Node
 
 from tectum.io.ros.outlets import outlets
 from tectum.stages.base import Topic
-from tectum_ros.messages import build, message_class
-
-QUEUE = 10
+from tectum_ros import messages
 
 
 class Outputs:
@@ -20,7 +18,7 @@ class Outputs:
         prefix = (node.get_namespace().strip("/") + "/").lstrip("/")
         self._publishers = {
             topic.name: [
-                (outlet, node.create_publisher(message_class(outlet.type), outlet.topic, QUEUE))
+                (outlet, messages.publisher(node, outlet.type, outlet.topic))
                 for outlet in outlets(topic.name, topic.record, prefix)
             ]
             for topic in topics
@@ -30,7 +28,9 @@ class Outputs:
         groups = self._publishers.values()
         # The records go first: other stages wait for them, and nothing waits for a view.
         for outlet, publisher in [g[0] for g in groups] + [x for g in groups for x in g[1:]]:
-            if publisher.get_subscription_count() and (message := outlet.make(records, build)):
+            if publisher.get_subscription_count() and (
+                message := outlet.make(records, messages.build)
+            ):
                 publisher.publish(message)
 
     def close(self) -> None:

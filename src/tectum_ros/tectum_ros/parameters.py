@@ -101,7 +101,9 @@ def _declare(
     node: Node, name: str, value: Any, about: str | None, *, read_only: bool, final: bool = False
 ) -> Any:
     # The settings classes check types, and take 2 for 2.0 as users expect.
-    descriptor = ParameterDescriptor(description=about or "", read_only=read_only, dynamic_typing=True)
+    descriptor = ParameterDescriptor(
+        description=about or "", read_only=read_only, dynamic_typing=True
+    )
     value = list(value) if isinstance(value, tuple) else value
     return _plain(node.declare_parameter(name, value, descriptor, ignore_override=final).value)
 

@@ -60,7 +60,9 @@ class Player(Node):  # type: ignore[misc]
                 now = time.monotonic() - start
                 if now - ticked >= CLOCK_SECONDS:
                     ticked, clock = now, first + round(min(now, due) * rate * NANOSECONDS)
-                    self._time.publish(build("rosgraph_msgs/Clock", clock=encode_time(clock, build)))
+                    self._time.publish(
+                        build("rosgraph_msgs/Clock", clock=encode_time(clock, build))
+                    )
                 if now >= due:
                     break
                 self._stop.wait(min(due, ticked + CLOCK_SECONDS) - now)

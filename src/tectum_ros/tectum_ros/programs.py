@@ -11,6 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
+from tectum.cli.process import prepare_for_frames
 from tectum.cli.terminal import plain_errors, stop_request
 
 
@@ -34,6 +35,7 @@ def perception() -> None:
         try:
             if node.settings.autostart:
                 node.start()
+            prepare_for_frames()
             while not stop.is_set():
                 executor.spin_once(timeout_sec=0.1)
         finally:

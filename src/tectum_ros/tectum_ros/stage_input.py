@@ -10,8 +10,7 @@ from tectum.io.ros import wire
 from tectum.io.ros.sensors import stamp_of
 from tectum.io.ros.types import Message
 from tectum.stages.base import Topic
-from tectum_ros.messages import message_class
-from tectum_ros.outputs import QUEUE
+from tectum_ros import messages
 
 Messages = dict[Topic, Message]
 
@@ -19,15 +18,15 @@ Messages = dict[Topic, Message]
 class StageInput:
     """Delivers a frame once every topic has spoken for it, with the latest of each feedback."""
 
-    def __init__(self, node: Node, topics: Sequence[Topic], deliver: Callable[[Messages], None]) -> None:
+    def __init__(
+        self, node: Node, topics: Sequence[Topic], deliver: Callable[[Messages], None]
+    ) -> None:
         self._node, self._deliver = node, deliver
         self._needed = sum(not topic.feedback for topic in topics)
         self._frames: dict[int, Messages] = {}
         self._feedback: Messages = {}
         self._subscriptions = [
-            node.create_subscription(
-                message_class(wire.message_type(x.record)), x.name, partial(self._take, x), QUEUE
-            )
+            messages.subscription(node, wire.message_type(x.record), x.name, partial(self._take, x))
             for x in topics
         ]
 
@@ -44,14 +43,16 @@ class StageInput:
         frame[topic] = message
         if len(frame) == self._needed:
             self._deliver(self._frames.pop(stamp) | self._feedback)
-        elif len(self._frames) > QUEUE:
+        elif len(self._frames) > messages.QUEUE:
             del self._frames[next(iter(self._frames))]
 
 
-def decode(messages: Messages) -> tuple[dict[str, Any], dict[str, Any]]:
+def decode(joined: Messages) -> tuple[dict[str, Any], dict[str, Any]]:
     """This frame's records, and the feedback."""
     inputs: dict[str, Any] = {}
     feedback: dict[str, Any] = {}
-    for topic, message in messages.items():
-        (feedback if topic.feedback else inputs)[topic.name] = wire.from_message(topic.record, message)
+    for topic, message in joined.items():
+        (feedback if topic.feedback else inputs)[topic.name] = wire.from_message(
+            topic.record, message
+        )
     return inputs, feedback

@@ -12,6 +12,7 @@ def info(
 ) -> None:
     """Show a recording's streams and calibration, and what a run would use."""
     from tectum.geometry.lenses import pinhole
+    from tectum.records import Ranging
 
     recording = options.open_recording(source, sequence, topic, calibration)
     if streams := recording.streams():
@@ -25,8 +26,7 @@ def info(
         lens = f"fx {camera.fx:.2f}, fy {camera.fy:.2f}, cx {camera.cx:.2f}, cy {camera.cy:.2f}"
         lens += f", baseline {camera.baseline:.4f} m" if camera.baseline else ""
         right = first.right if camera.baseline else None
-        sensors = {"depth": first.depth, "stereo": right, "lidar": first.points}
-        offered = [name for name, stream in sensors.items() if stream is not None]
+        offered = Ranging(first.header, right, first.depth, first.points).sources()
     others = f" (also: {', '.join(offered[1:])})" if offered[1:] else ""
     print_table(
         [

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+from tectum.cli.process import prepare_for_frames
 from tectum.cli.terminal import progress, stop_request
 from tectum.errors import TectumError
 from tectum.io import results
@@ -32,6 +33,7 @@ def run_pipeline(
 ) -> bool:
     """False if it was interrupted. Then, as after a bad frame, the files hold the frames before."""
     digest, fault = Digest(span), None
+    prepare_for_frames()
     with stop_request() as stop:
         with ExitStack() as files:
             writers = _open_writers(files, pipeline, source, out, video, bag)

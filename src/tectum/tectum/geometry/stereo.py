@@ -10,6 +10,7 @@ from tectum.records import FILLED, Array
 
 BLOCK = 3
 FAR_DISPARITIES = 32
+SKY_GREY = 180
 REFINE_WINDOW = (5, 5)
 GRADIENT_FLOOR = 4.0
 """Squared grey levels a pixel, under which texture is mostly sensor noise."""
@@ -27,10 +28,12 @@ def match(left: Array, right: Array, size: tuple[int, int], limit: float) -> tup
     _fill_rows(disparity, matched, count)
     if scale > 1:
         _rematch_far(left, right, disparity, matched)
-    disparity, quality = _refine(left, right, disparity)
+    disparity, quality, texture = _refine(left, right, disparity)
     matched &= quality > 0
     confidence = np.where(matched, np.maximum(quality, FILLED + 1), np.uint8(FILLED))
-    confidence[~(disparity > 0)] = 0
+    # The matcher would lend the sky the distance of whatever stands before it.
+    blank = (_shrink(left, size) > SKY_GREY) & (texture < 2 * GRADIENT_FLOOR)
+    confidence[np.logical_and.accumulate(blank) | ~(disparity > 0)] = 0
     disparity[confidence == 0] = np.nan
     return disparity, confidence
 
@@ -95,8 +98,8 @@ def _fill_rows(disparity: Array, matched: Array, widest: int) -> None:
             start = end + 1
 
 
-def _refine(left: Array, right: Array, disparity: Array) -> tuple[Array, Array]:
-    """One Lucas-Kanade step, which undoes the coarse match's pull towards whole pixels."""
+def _refine(left: Array, right: Array, disparity: Array) -> tuple[Array, Array, Array]:
+    """One Lucas-Kanade step against the pull towards whole pixels; its quality, and the texture."""
     # The filter's running sums would carry a NaN to the end of the image.
     start = cv2.patchNaNs(disparity.copy(), 0)
     smooth = cv2.blur(start, (3, 3))
@@ -108,7 +111,7 @@ def _refine(left: Array, right: Array, disparity: Array) -> tuple[Array, Array]:
     texture, pull, mismatch = gg - g * g + GRADIENT_FLOOR, ge - g * e, ee - e * e
     step = np.clip(pull / texture, -0.5, 0.5)
     quality = (texture - GRADIENT_FLOOR) / (texture + np.maximum(mismatch - step * pull, 0))
-    return start + step, cv2.convertScaleAbs(quality, alpha=255)
+    return start + step, cv2.convertScaleAbs(quality, alpha=255), texture
 
 
 @kernel("void(u1[:, ::1], u1[:, ::1], f4[:, ::1], f4[:, :, ::1])")

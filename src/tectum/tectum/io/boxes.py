@@ -61,7 +61,7 @@ def _parse(path: Path) -> Iterator[tuple[int, Annotation]]:
         if len(fields) != columns and not {columns, len(fields)} <= {*KITTI_TRACKING_COLUMNS}:
             raise TectumError(
                 f"{path}, line {line}, has {len(fields)} values where others have {columns}; "
-                "mend the line, and write numbers with decimal points"
+                "mend or remove the line"
             )
         frame, annotation = _parse_row(fields, path, line)
         left, top, right, bottom = annotation.object.box
@@ -92,7 +92,7 @@ def _parse_row(fields: list[str], path: Path, line: int) -> tuple[int, Annotatio
         return int(frame) - 1, Annotation(found, scored)
     raise TectumError(
         f"{path}, line {line}, has {len(fields)} values in no known layout; give KITTI labels "
-        "(15 to 18 values) or MOTChallenge boxes (7 to 10), with decimal points"
+        "(15 to 18 values) or MOTChallenge boxes (7 to 10)"
     )
 
 

@@ -44,7 +44,10 @@ def parse_yaml(text: str, origin: object) -> Any:
 def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Numbered rows of fields between commas, semicolons or blanks, less comments."""
     for number, line in enumerate(read_text(path).splitlines(), start=1):
-        if fields := re.findall(r'[^\s,;"]+', line.partition("#")[0]):
+        line = line.partition("#")[0]
+        if re.search(r";|\d\s+-?\d", line):  # with another separator, a comma is a decimal one
+            line = re.sub(r"(?<=\d),(?=\d)", ".", line)
+        if fields := re.findall(r'[^\s,;"]+', line):
             yield number, fields
 
 
@@ -62,8 +65,7 @@ def read_matrix(path: Path, shape: tuple[int, int]) -> Array:
     numbers = [x for line, fields in read_rows(path) for x in parse_numbers(fields, path, line)]
     if len(numbers) != shape[0] * shape[1]:
         raise TectumError(
-            f"{path} holds {len(numbers)} numbers; write a {shape[0]} x {shape[1]} matrix, "
-            "with decimal points"
+            f"{path} holds {len(numbers)} numbers; write a {shape[0]} x {shape[1]} matrix"
         )
     return np.reshape(numbers, shape)
 

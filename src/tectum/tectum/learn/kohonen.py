@@ -13,6 +13,8 @@ from tectum.compiled import kernel
 from tectum.records import Array
 
 BLOCK = 96
+SPARSE_SHARE = 0.15
+"""Of the units, that a sample may move; it reaches some 100 for each squared unit of radius."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Sheet:
 
     def learn(self, samples: Array) -> Array:
         """Learn the samples in order, and give the unit that won each."""
-        samples = np.asarray(samples, self._weights.dtype)
+        samples = np.require(samples, self._weights.dtype, ["C", "W"])
         steps = np.arange(self.steps, self.steps + len(samples))
         rates, radii = self.rate.at(steps), self.radius.at(steps)
         winners = np.empty(len(samples), np.int64)
@@ -69,10 +71,11 @@ class Sheet:
             shares, kept = _compete(
                 dots, gram, self._norms, rates[part], radii[part], self.shape[1], winners[part]
             )
-            moved = np.flatnonzero(shares.any(axis=0))
-            if len(moved) < len(kept):
-                shares = shares[:, moved]
-            _blend(self._weights, self._norms, moved, kept, shares.T @ block)
+            # Once the radius is small, most shares are zero and a product would waste its time.
+            if radii[start] ** 2 * 100 < SPARSE_SHARE * len(kept) or len(block) < 4:
+                _blend_sparse(self._weights, self._norms, kept, shares, block)
+            else:
+                _blend_dense(self._weights, self._norms, kept, shares.T @ block)
         self.steps += len(samples)
         return winners
 
@@ -138,14 +141,39 @@ def _compete(
     return shares, kept
 
 
-@kernel(*_for_floats("(real[:, ::1], real[::1], i8[::1], real[::1], real[:, ::1])"), fastmath=True)
-def _blend(weights: Array, norms: Array, moved: Array, kept: Array, added: Array) -> None:
-    real = weights.dtype.type
-    for k, unit in enumerate(moved):
-        prototype, addition, keep, norm = weights[unit], added[k], kept[unit], real(0)
-        for feature in range(len(prototype)):
-            weight = keep * prototype[feature] + addition[feature]
-            weight = weight if abs(weight) > real(1e-18) else real(0)  # denormals are slow
-            prototype[feature] = weight
-            norm += weight * weight
-        norms[unit] = norm
+@kernel(*_for_floats("real(real[::1], real, real[::1])"), fastmath=True)
+def _blend(prototype: Array, keep: float, added: Array) -> float:
+    """Move one prototype, and give its squared norm."""
+    real = prototype.dtype.type
+    norm = real(0)
+    for feature in range(len(prototype)):
+        weight = keep * prototype[feature] + added[feature]
+        if abs(weight) < real(1e-18):  # denormal numbers are slow
+            weight = real(0)
+        prototype[feature] = weight
+        norm += weight * weight
+    return norm
+
+
+@kernel(*_for_floats("(real[:, ::1], real[::1], real[::1], real[:, ::1])"), fastmath=True)
+def _blend_dense(weights: Array, norms: Array, kept: Array, added: Array) -> None:
+    for unit in range(len(weights)):
+        norms[unit] = _blend(weights[unit], kept[unit], added[unit])
+
+
+@kernel(
+    *_for_floats("(real[:, ::1], real[::1], real[::1], real[:, ::1], real[:, ::1])"), fastmath=True
+)
+def _blend_sparse(weights: Array, norms: Array, kept: Array, shares: Array, block: Array) -> None:
+    added = np.zeros_like(block[0])
+    for unit in range(len(weights)):
+        moved = False
+        for t in range(len(block)):
+            share = shares[t, unit]
+            if share > 0:
+                moved = True
+                for feature in range(len(added)):
+                    added[feature] += share * block[t, feature]
+        if moved:
+            norms[unit] = _blend(weights[unit], kept[unit], added)
+            added[:] = 0

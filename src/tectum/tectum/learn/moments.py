@@ -86,7 +86,8 @@ class LocalMoments:
         """The usable axes, how far each is beyond the familiar, and the local Gaussian."""
         cells = self.sums[classes]
         _, centre, scatter = _gaussian(cells.sum(axis=1))
-        variance = np.diagonal(scatter, axis1=1, axis2=2)
+        common = self._common_scatter()
+        variance = np.maximum(np.diagonal(scatter, axis1=1, axis2=2), np.diagonal(common))
         floor = np.where(self._minor, MINOR_RESOLUTION, RESOLUTION) ** 2
         deviation = np.sqrt(variance + floor)
         gap = np.abs(places - centre)
@@ -101,7 +102,17 @@ class LocalMoments:
         # Every unit keeps a small say, which steadies the law where the near ones hold little.
         say = np.exp(-0.5 * remoteness / self.locality**2) + 0.01 * self.locality**4
         pooled = np.einsum("nu,nuij->nij", say / say.max(axis=1, keepdims=True), cells)
-        return given, beyond, *_gaussian(pooled), floor + MINOR_RIDGE * variance * self._minor
+        count, mean, covariance = _gaussian(pooled)
+        # A class that was seen over a narrow range borrows its slopes from the others.
+        own = np.trace(scatter, axis1=1, axis2=2)[:, None, None]
+        borrowed = np.maximum(1 - own / max(np.trace(common), 1e-12), 0) * common
+        blur = np.where(self._minor, floor + MINOR_RIDGE * variance, floor / 16)
+        return given, beyond, count, mean, covariance + borrowed, blur
+
+    def _common_scatter(self) -> Array:
+        """The covariance within a class, averaged over all classes."""
+        counts, _, scatters = _gaussian(self.sums.sum(axis=1)[self._known()])
+        return np.average(scatters, axis=0, weights=counts)
 
 
 def _gaussian(sums: Array) -> tuple[Array, Array, Array]:

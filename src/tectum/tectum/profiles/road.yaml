@@ -19,4 +19,4 @@ encoder:
   quantities: [class, size, aspect, row, column, distance]
 associator:
   inputs: [class, size, aspect, row, column]
-  locality: 2.0
+  locality: 1.0

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
-from tectum.records import Array, Capture, Depth, Frame, NeuralMap, ObjectArray, View
+from tectum.records import Array, Capture, Depth, Frame, NeuralMap, ObjectArray, Ranging, View
 
 State = Mapping[str, Array]
 NAME_PATTERN = r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$"
@@ -30,6 +30,7 @@ class Topic:
 
 CAPTURE = Topic("capture", Capture)
 FRAME = Topic("frame", Frame)
+RANGING = Topic("ranging", Ranging)
 GIVEN_BOXES = Topic("given_boxes", ObjectArray)
 DEPTH = Topic("depth", Depth)
 REGIONS = Topic("regions", ObjectArray)

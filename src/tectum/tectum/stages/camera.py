@@ -7,8 +7,8 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.geometry.lenses import pinhole, rectify, rectify_pixels
-from tectum.records import Array, Calibration, Capture, Frame, Object, ObjectArray
-from tectum.stages.base import CAPTURE, FRAME, GIVEN_BOXES, Settings, Stage
+from tectum.records import Array, Calibration, Capture, Frame, Object, ObjectArray, Ranging
+from tectum.stages.base import CAPTURE, FRAME, GIVEN_BOXES, RANGING, Settings, Stage
 
 MAX_PIXELS = 40_000_000
 MAX_BOXES = 2000
@@ -27,13 +27,13 @@ class CameraStage(Stage[CameraSettings]):
 
     kind = "camera"
     reads = (CAPTURE,)
-    writes = (FRAME, GIVEN_BOXES)
+    writes = (FRAME, RANGING, GIVEN_BOXES)
 
     def setup(self) -> None:
         self._last: tuple[int, str, tuple[int, ...] | None] | None = None
         self._warned = False
 
-    def process(self, capture: Capture) -> tuple[Frame, ObjectArray]:
+    def process(self, capture: Capture) -> tuple[Frame, Ranging, ObjectArray]:
         _check_sizes(capture)
         image, right, depth = capture.image, capture.right, capture.depth
         lens = self._fitted(capture.calibration, image)
@@ -50,15 +50,14 @@ class CameraStage(Stage[CameraSettings]):
             capture.header,
             image,
             camera,
-            right=None if right is None or right_lens is None else rectify(right, right_lens),
-            depth=depth,
-            points=capture.points,
             pose=capture.pose,
             target_frame=capture.target_frame,
             to_target=capture.to_target,
             follows=self._follows(capture),
         )
-        return frame, ObjectArray(capture.header, boxes)
+        right = rectify(right, right_lens) if right is not None and right_lens else None
+        ranging = Ranging(capture.header, right, depth, capture.points)
+        return frame, ranging, ObjectArray(capture.header, boxes)
 
     def _fitted(self, calibration: Calibration | None, image: Array | None) -> Calibration | None:
         if calibration is None or image is None:

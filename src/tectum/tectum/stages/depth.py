@@ -12,8 +12,8 @@ from tectum.errors import TectumError
 from tectum.geometry import stereo
 from tectum.geometry.laser import DisparityOffset, depth_from_scan
 from tectum.geometry.supports import elevation_map, find_supports, free_area
-from tectum.records import FILLED, Array, Camera, Depth, Frame
-from tectum.stages.base import DEPTH, FRAME, Settings, Stage, State
+from tectum.records import FILLED, Array, Camera, Depth, Frame, Ranging
+from tectum.stages.base import DEPTH, FRAME, RANGING, Settings, Stage, State
 
 MAX_CELLS = {"depth": 420_000, "stereo": 140_000, "lidar": 140_000}
 DISPARITY_ERROR = 0.4
@@ -42,21 +42,21 @@ class DepthStage(Stage[DepthSettings]):
     """Depth from stereo, a depth camera or a laser; supports, elevation and free area."""
 
     kind = "depth"
-    reads = (FRAME,)
+    reads = (FRAME, RANGING)
     writes = (DEPTH,)
 
     def setup(self) -> None:
         self._offsets: dict[str, DisparityOffset] = {}
         self._measured = False
 
-    def process(self, frame: Frame) -> tuple[Depth]:
-        source = self._source(frame)
+    def process(self, frame: Frame, ranging: Ranging) -> tuple[Depth]:
+        source = self._source(ranging)
         if source is None or frame.camera is None or frame.image is None:
             return (Depth(frame.header),)
         width, height = frame.camera.width, frame.camera.height
         step = math.ceil(math.sqrt(width * height / MAX_CELLS[source]))
         grid = frame.camera.resized(math.ceil(width / step), math.ceil(height / step))
-        metres, confidence, error = self._measure(source, frame, grid)
+        metres, confidence, error = self._measure(source, frame, ranging, grid)
 
         flatness, reach = self.settings.flatness, self.settings.reach
         measured = np.where(confidence > FILLED, metres, np.float32(np.nan))
@@ -74,36 +74,36 @@ class DepthStage(Stage[DepthSettings]):
         offsets = self._offsets.items()
         return {key: {"sums": offset.sums} for key, offset in offsets if offset.sums.any()}
 
-    def _source(self, frame: Frame) -> str | None:
-        streams = {"depth": frame.depth, "stereo": frame.right, "lidar": frame.points}
-        offered = [name for name, stream in streams.items() if stream is not None]
-        wanted = self.settings.source
+    def _source(self, ranging: Ranging) -> str | None:
+        offered, wanted = ranging.sources(), self.settings.source
         source = next((name for name in offered if wanted in ("auto", name)), None)
         self._measured |= source is not None
-        if wanted in streams and not self._measured:
+        if wanted in MAX_CELLS and not self._measured:
             raise TectumError(
                 f"depth.source is '{wanted}' but the frame has no such stream; "
                 f"choose from {', '.join([*offered, 'auto', 'none'])}"
             )
         return source
 
-    def _measure(self, source: str, frame: Frame, grid: Camera) -> tuple[Array, Array, float]:
+    def _measure(
+        self, source: str, frame: Frame, ranging: Ranging, grid: Camera
+    ) -> tuple[Array, Array, float]:
         if source == "stereo":
-            return self._match(frame, grid)
+            return self._match(frame, ranging, grid)
         if source == "lidar":
-            assert frame.points is not None
-            return *depth_from_scan(frame.points, grid), LASER_ERROR
+            assert ranging.points is not None
+            return *depth_from_scan(ranging.points, grid), LASER_ERROR
         size = (grid.width, grid.height)
-        metres = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        metres = cv2.resize(ranging.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
         metres = metres.astype(np.float32, copy=False)
         valid = (metres > 0) & (metres < np.inf)
         metres[~valid] = np.nan
         return metres, valid.view(np.uint8) * np.uint8(255), self.settings.sensor_error
 
-    def _match(self, frame: Frame, grid: Camera) -> tuple[Array, Array, float]:
+    def _match(self, frame: Frame, ranging: Ranging, grid: Camera) -> tuple[Array, Array, float]:
         assert frame.camera and frame.camera.baseline
         focal_baseline = frame.camera.fx * frame.camera.baseline
-        left, right = (cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (frame.image, frame.right))
+        left, right = (cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (frame.image, ranging.right))
         limit = focal_baseline / self.settings.nearest
         disparity, confidence = stereo.match(left, right, (grid.width, grid.height), limit)
 
@@ -112,8 +112,8 @@ class DepthStage(Stage[DepthSettings]):
             saved = self.store.recall(self.name, key)
             self._offsets[key] = DisparityOffset(saved["sums"] if saved else None)
         corrected = self._offsets[key].correct(disparity, grid)
-        if self.settings.learn and frame.points is not None:
-            self._offsets[key].learn(disparity, frame.points, grid, focal_baseline)
+        if self.settings.learn and ranging.points is not None:
+            self._offsets[key].learn(disparity, ranging.points, grid, focal_baseline)
 
         too_far = ~(corrected > 2 * DISPARITY_ERROR)
         corrected[too_far], confidence[too_far] = np.nan, 0

@@ -41,15 +41,18 @@ def saliency_map(image: Array, metres: Array | None, weights: Mapping[str, float
     total = np.zeros_like(intensity)
     for name, maps in features.items():
         if maps and weights[name]:
-            total += weights[name] * _promote_rare(sum(map(_contrast, maps), np.zeros_like(total)))
+            cue = sum((x * _rarity(x) for x in map(_contrast, maps)), np.zeros_like(total))
+            total += cue * (weights[name] * _rarity(cue) / max(float(cue.max()), 1e-3))
     return total / max(float(total.max()), 1e-6)
 
 
 def _oriented_edges(image: Array) -> list[Array]:
+    """Upright against level edges, and one diagonal against the other."""
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     across, down = cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1)
-    diagonals = ((across + down) * 0.7071, (across - down) * 0.7071)
-    return [np.abs(edges) for edges in (across, down, *diagonals)]
+    rising, falling = (across + down) * 0.7071, (across - down) * 0.7071
+    opponents = (np.abs(across) - np.abs(down), np.abs(rising) - np.abs(falling))
+    return [cv2.blur(opponent, (9, 9)) for opponent in opponents]
 
 
 def _nearness(metres: Array, size: tuple[int, int]) -> Array:
@@ -68,12 +71,10 @@ def _contrast(feature: Array) -> Array:
     return total
 
 
-def _promote_rare(conspicuity: Array) -> Array:
+def _rarity(conspicuity: Array) -> float:
     """The adaptive gain: a cue that fires in few places outweighs one that fires everywhere."""
     peak = float(conspicuity.max())
-    if peak < 1e-3:
-        return np.zeros_like(conspicuity)
-    return conspicuity * ((1 - float(conspicuity.mean()) / peak) ** 2 / peak)
+    return (1 - float(conspicuity.mean()) / peak) ** 2 if peak > 1e-3 else 0.0
 
 
 def attend(

@@ -86,13 +86,13 @@ class Tracker:
 
     def __init__(self) -> None:
         self._tracks: list[Track] = []
-        self._issued = 0
+        self._issued = self._stamp_ns = 0
 
     def update(
         self, frame: Frame, found: Sequence[Object], patience: float, acceleration: float
     ) -> tuple[Object, ...]:
         """Follow this frame's objects. A track unseen for `patience` seconds ends."""
-        latest = max((track.stamp_ns for track in self._tracks), default=0)
+        latest, self._stamp_ns = self._stamp_ns, frame.header.stamp_ns
         # However slow the camera, what the last frame showed is still looked for.
         tracks = [t for t in self._tracks if t.age(frame) <= patience or t.stamp_ns == latest]
         tracks = tracks if frame.follows else []

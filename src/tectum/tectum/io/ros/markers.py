@@ -18,7 +18,9 @@ ORIGIN = (0.0, 0.0, 0.0)
 PANEL_WIDTH = 0.5
 
 
-def detections_2d(objects: ObjectArray, build: Build) -> Message:
+def detections_2d(objects: ObjectArray, image: Header, build: Build) -> Message:
+    """Each result's pose is filled in only if it is in the frame of the image."""
+
     def box(found: Object) -> Message:
         left, top, right, bottom = map(float, found.box)
         middle = build("vision_msgs/Point2D", x=(left + right) / 2, y=(top + bottom) / 2)
@@ -26,7 +28,10 @@ def detections_2d(objects: ObjectArray, build: Build) -> Message:
         size = {"size_x": right - left, "size_y": bottom - top}
         return build("vision_msgs/BoundingBox2D", center=centre, **size)
 
-    return _detections(2, objects.header, [(x, box(x)) for x in objects.objects], build)
+    found = objects.objects
+    if objects.header != image:
+        found = tuple(Object(x.box, x.label, x.score, x.id) for x in found)
+    return _detections(2, image, [(x, box(x)) for x in found], build)
 
 
 def detections_3d(objects: ObjectArray, build: Build) -> Message:

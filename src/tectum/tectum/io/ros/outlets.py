@@ -35,6 +35,10 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
         frame = records["frame"]
         return _image(pictures.annotated(frame, records[name].objects), frame, build)
 
+    def boxes_2d(records: Records, build: Build) -> Message:
+        # Pixel boxes belong to the image, whichever frame the 3D results are given in.
+        return markers.detections_2d(records[name], records["frame"].header, build)
+
     def relief(neural_map: NeuralMap, build: Build) -> Message:
         return markers.map_markers(neural_map, name, build)
 
@@ -62,7 +66,7 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
     }
     if name == "objects":
         views[ObjectArray] += [
-            view("/detections_2d", "vision_msgs/Detection2DArray", markers.detections_2d),
+            Outlet(f"{name}/detections_2d", "vision_msgs/Detection2DArray", boxes_2d),
             view("/detections_3d", "vision_msgs/Detection3DArray", markers.detections_3d),
             Outlet(f"{name}/image", "sensor_msgs/Image", annotated),
             Outlet("/tf", "tf2_msgs/TFMessage", frames),

@@ -132,6 +132,9 @@ class Pairer:
             stamp = sensors.stamp_of(message)
             if self._newest is not None and stamp < self._newest - JUMP_NS:
                 yield from self.flush()
+                for stream in self._streams.values():
+                    if stream.queue and stream.queue[-1][0] > stamp + JUMP_NS:
+                        stream.queue.clear()
             self._images.append((stamp, message))
             self._newest = stamp
         else:

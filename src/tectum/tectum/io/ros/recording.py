@@ -69,7 +69,7 @@ def record_capture(
             "/lidar/points", header, sensors.encode_cloud(capture.points, header, build)
         )
     if detections:
-        boxes = detections_2d(ObjectArray(header, capture.detections), build)
+        boxes = detections_2d(ObjectArray(header, capture.detections), header, build)
         yield Recorded.of("/detections", header, boxes)
     streams = {
         "depth": (capture.depth, capture.calibration),

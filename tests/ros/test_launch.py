@@ -1,0 +1,43 @@
+import shutil
+
+import pytest
+
+pytestmark = [
+    pytest.mark.ros,
+    pytest.mark.skipif(
+        not shutil.which("ros2"), reason="'ros2 launch' is not among the ROS wheels"
+    ),
+]
+
+
+def launch(graph, name, *arguments):
+    return graph.start("ros2", "launch", "-n", "tectum_bringup", f"{name}.launch.py", *arguments)
+
+
+@pytest.mark.parametrize("composed", ["true", "false"])
+def test_a_replay_loses_no_frame_saves_nothing_and_ends(graph, root, tmp_path, composed):
+    heard = graph.listen("/car/objects")
+    replay = launch(
+        graph, "replay", f"bag:={root / 'bags/street'}", f"composed:={composed}", "namespace:=car"
+    )
+    graph.until(lambda: replay.ended)
+    assert len(heard) == 20
+    assert "road profile" in replay.output
+    assert "ERROR" not in replay.output
+    assert not (tmp_path / "ros_home/tectum").exists()
+
+
+def test_perception_takes_a_settings_file_and_saves(graph, root, table_bag, tmp_path):
+    heard = graph.listen("/hebbian/distance", "tectum_msgs/NeuralMap")
+    perception = launch(graph, "perception", f"config:={root / 'config/example.yaml'}")
+    graph.play(table_bag)
+    graph.until(lambda: len(heard) > 5)
+    assert perception.stop() == 0
+    assert (tmp_path / "ros_home/tectum/default/memory.sqlite").exists()
+
+
+def test_the_demo_loops(graph):
+    heard = graph.listen("/objects")
+    launch(graph, "demo", "rviz:=false", "rate:=2")
+    graph.until(lambda: len(heard) > 45)
+    assert (heard[-1].header.frame_id, len(heard[-1].objects)) == ("odom", 4)

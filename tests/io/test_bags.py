@@ -120,7 +120,7 @@ def test_failed_depth_costs_one_wait(caplog):
         *((ms, None, max(ms, 400)) for ms in range(100, 700, 100)),
         (700, 700, 700),
     ]
-    assert "-0.100 s" in caplog.text
+    assert "no depth" in caplog.text
 
 
 def test_pairing_goes_on_after_a_loop():
@@ -211,3 +211,31 @@ def assert_same(found, true):
 )
 def test_vision_msgs_are_upstreams(name, digest):
     assert typestore().hash_rihs01(f"vision_msgs/msg/{name}") == f"RIHS01_{digest}"
+
+
+def test_another_cameras_depth_is_not_taken():
+    types = graph("/", "front/color/image_raw", "rear/color/image_raw", "rear/depth/image_raw")
+    assert "depth" not in choose_topics(types, {"image": "/front/color/image_raw"})
+    named = graph("/depth_camera/", "image_raw", "depth/image_raw")
+    assert choose_topics(named, {}) == dict(zip(("image", "depth"), named, strict=True))
+
+
+def test_depth_from_another_frame_is_refused():
+    pairer = Pairer({"image": "/image", "depth": "/depth"}, 1)
+    depth = sensors.encode_image(np.ones((2, 2), "f4"), Header(0, "depth_camera"), build)
+    (bundle,) = [*pairer.add("depth", depth), *pairer.add("image", stamped(0))]
+    with pytest.raises(TectumError, match="align_depth"):
+        bundle.decode()
+
+
+def test_poses_come_back_after_a_gap_in_tf():
+    pairer, placed = Pairer({"image": "/image"}, patience=0.3), []
+    pairer.expects_tf = True
+    for ms in range(0, 3000, 20):
+        bundles = list(pairer.add("image", stamped(ms + 5))) if ms % 100 == 0 else []
+        if not 500 < ms < 1500:
+            tf = sensors.encode_tf({"camera": np.eye(4)}, Header(ms * MS, "odom"), build)
+            bundles += pairer.add("tf", tf)
+        placed += [bundle.pose is not None for bundle in bundles]
+    assert all(placed[:5] + placed[17:])
+    assert len(placed) == 30

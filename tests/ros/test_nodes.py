@@ -80,10 +80,10 @@ def test_every_topic_speaks_in_its_namespace_and_learning_is_saved(
 
     assert node.stop(signal.SIGTERM) == 0
     assert "Traceback" not in node.output
-    blind = Pipeline(Config.load(overrides={"depth.source": "none"}), Memory(namespace="/front"))
-    assert any(
-        x.learned_distance for x in blind.process(next(open_source(table_bag).captures())).objects
+    first = Pipeline(memory=Memory(namespace="/front")).process(
+        next(open_source(table_bag).captures())
     )
+    assert all(x.learned_distance for x in first.objects)
 
 
 def test_lifecycle_and_parameters(graph, table_bag):

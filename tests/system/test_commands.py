@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -200,3 +201,16 @@ def test_ctrl_c_leaves_whole_files(drive, tmp_path):
     assert len(list(open_source(tmp_path / "bag").messages(["/objects"]))) == summary["frames"]
     assert not summary["complete"]
     assert not list(tmp_path.glob(".*"))
+
+
+def test_a_video_never_overwrites_its_source(tectum, table_bag, tmp_path):
+    video = tmp_path / "v.avi"
+    tectum("run", table_bag, "--out", tmp_path, "--frames", ":2", "--video", video)
+    assert "overwrite" in tectum("run", video, "--out", tmp_path, "--video", video, fails=True)
+
+
+def test_a_converted_bag_keeps_its_tf_and_truth(tectum, table_bag, tmp_path):
+    tectum("convert", table_bag, tmp_path / "bag", "--frames", "20:24")
+    tectum("run", tmp_path / "bag", "--out", tmp_path, "--target-frame", "odom")
+    assert re.search(r"recall +1.0", tectum("evaluate", tmp_path, tmp_path / "bag"))
+    assert lines(tmp_path)[0]["frame_id"] == "odom"

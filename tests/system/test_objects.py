@@ -176,3 +176,14 @@ def test_the_kitchen_mug_is_one_object_that_stays_put(data):
             place = transform_points(capture.pose, on_mug)
         ids += [x.id for x in result.objects if np.linalg.norm(x.position - place) < 0.1]
     assert ids == ids[:1] * 60
+
+
+def test_an_unnamed_patch_gets_a_learnt_distance_only_if_it_once_had_depth(tmp_path):
+    simulation, pipeline = Simulation("two_objects", scale=0.5), Pipeline("indoor", tmp_path)
+    scored(simulation, pipeline, range(30))
+    pipeline.save()
+    assert scored(simulation, pipeline, [30], blind).summary()["learned_count"] == 2
+    assert (
+        scored(simulation, Pipeline("indoor", tmp_path), [30], blind).summary()["learned_count"]
+        == 0
+    )

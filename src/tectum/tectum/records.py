@@ -254,6 +254,8 @@ class NeuralMap:
     """What each code on a linear or log axis reads as; NaN where it says nothing."""
     spreads: tuple[float, ...] = ()
     """Standard deviation of each predicted value."""
+    origin: str = ""
+    """The camera that it comes from. What is learnt from the map is filed under this."""
 
 
 @dataclass(frozen=True, eq=False)

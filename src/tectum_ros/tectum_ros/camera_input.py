@@ -82,7 +82,10 @@ class CameraInput:
 
     def _find_feeds(self) -> dict[str, Feed]:
         types = self._published_types()
-        topics = choose_topics(types, self._given, SYNTAX)
+        # A camera in use stays chosen, whatever other images appear.
+        current = self._pairer and self._pairer.topics["image"]
+        pinned = {"image": current} if current and current in types else {}
+        topics = choose_topics(types, pinned | self._given, SYNTAX)
         feeds = {role: self._feed(topic, types[topic]) for role, topic in topics.items()}
         dynamic = self._feed(self._node.resolve_topic_name("/tf"), TF_TYPES[0])
         static = Feed(self._node.resolve_topic_name("/tf_static"), TF_TYPES[0], True, True)

@@ -1,5 +1,7 @@
 """The `tectum` command. Each command imports what it needs when it runs, so help comes at once."""
 
+import signal
+
 import typer
 
 from tectum.cli import demo, evaluate, info, record, run, teach
@@ -25,5 +27,6 @@ for command in (
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished files go
     with plain_errors():
         app(prog_name="tectum")

@@ -1,6 +1,7 @@
 """`tectum evaluate`."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,8 @@ from typer import Argument
 
 from tectum.cli import options
 from tectum.cli.terminal import print_table
+
+log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -18,13 +21,16 @@ def evaluate(
     """Score a run against the recording's true boxes, and write evaluation.json."""
     from tectum.evaluate.scores import Scores
     from tectum.io.files import whole
-    from tectum.io.results import read_objects, read_summary
+    from tectum.io.results import EVALUATION_FILE, read_objects, read_summary
 
-    sequence = sequence or read_summary(run_dir).get("sequence")
-    truth, scores = options.open_recording(source, sequence).annotations(), Scores()
+    run = read_summary(run_dir)
+    recording = options.open_recording(source, sequence or run.get("sequence"))
+    if run.get("source", recording.name) != recording.name:
+        log.warning("the run was made on '%s', not on '%s'", run["source"], recording.name)
+    truth, scores = recording.annotations(), Scores()
     for frame, objects in read_objects(run_dir):
         scores.add(objects, truth.get(frame, []))
     summary = scores.summary()
-    with whole(run_dir / "evaluation.json") as scratch:
+    with whole(run_dir / EVALUATION_FILE) as scratch:
         scratch.write_text(json.dumps(summary, indent=2) + "\n")
     print_table((name, "-" if x is None else str(round(x, 4))) for name, x in summary.items())

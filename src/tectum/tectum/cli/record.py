@@ -1,5 +1,9 @@
 """`tectum convert` and `tectum simulate`."""
 
+from dataclasses import replace
+from functools import partial
+from heapq import merge
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -29,11 +33,13 @@ def convert(
 
     recording = options.open_recording(source, sequence, topic, calibration, detections)
     span = options.frame_span(frames, recording)
+    captures = progress(recording.captures(span.start, span.stop), len(span), "Converting")
+    if recording.topics:  # a bag's poses are in its own TF
+        captures = (replace(capture, pose=None) for capture in captures)
+    record = partial(record_capture, compressed=compressed, detections=bool(detections))
     with write_bag(bag) as writer:
-        for capture in progress(recording.captures(span.start, span.stop), len(span), "Converting"):
-            writer.write(
-                record_capture(capture, compressed=compressed, detections=bool(detections))
-            )
+        messages = chain.from_iterable(map(record, captures))
+        writer.write(merge(recording.companions(), messages, key=lambda x: x.stamp_ns))
     print(f"Wrote {bag}")
 
 

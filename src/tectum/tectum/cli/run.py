@@ -1,5 +1,6 @@
 """`tectum run`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -60,6 +61,8 @@ def run(
         profile, config, overrides, fallback_profile=recording.profile, frozen=frozen
     )
     pipeline = Pipeline(settings, memory)
+    if frozen and memory and not pipeline.memory.folder.exists():
+        logging.warning("the memory %s does not exist, so nothing is known", memory)
     if remember:
         pipeline.claim_memory()
     captures = recording.captures(span.start, span.stop)

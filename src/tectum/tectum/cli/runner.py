@@ -39,6 +39,8 @@ def run_pipeline(
             writers = _open_writers(files, pipeline, source, out, video, bag)
             try:
                 for capture in progress(captures, len(span), "Running"):
+                    if capture.image is None and not source.options.detections:
+                        raise TectumError(f"{source.path} has no images; add --detections FILE")
                     result = pipeline.process(capture)
                     for write in writers:
                         write(capture, result)
@@ -79,6 +81,8 @@ def _open_writers(
             results.objects_line(capture, result.records[OBJECTS.name])
         )
     ]
+    if video and video.exists() and source.path.exists() and video.samefile(source.path):
+        raise TectumError(f"--video would overwrite the recording {video}; name another file")
     if video:
         add_picture = files.enter_context(results.write_video(video, source.rate))
         writers.append(lambda _, result: add_picture(annotated(result.frame, result.objects)))
@@ -94,7 +98,7 @@ def _open_writers(
 def _summarise(digest: Digest, source: Source, profile: str, out: Path, complete: bool) -> None:
     from tectum.report.page import render_report  # Matplotlib must not delay the first frame
 
-    title = source.path.absolute().name
+    title = source.name
     summary = {
         "source": title,
         "sequence": source.options.sequence,
@@ -105,6 +109,7 @@ def _summarise(digest: Digest, source: Source, profile: str, out: Path, complete
         "stage_ms": digest.stage_ms,
     }
     facts = {"source": source.kind, "profile": profile} | ({} if complete else {"run": "cut short"})
+    (out / results.EVALUATION_FILE).unlink(missing_ok=True)  # it scored an earlier run
     texts = {
         results.SUMMARY_FILE: json.dumps(summary, indent=2) + "\n",
         results.REPORT_FILE: render_report(title, facts, digest),

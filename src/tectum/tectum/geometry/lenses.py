@@ -21,7 +21,7 @@ def pinhole(left: Calibration, right: Calibration | None = None) -> Camera:
         if baseline <= 0:
             raise TectumError(
                 f"the stereo baseline is {baseline:.3f} m: swap left and right, or calibrate the "
-                "pair so that the right projection matrix holds -fx * baseline"
+                "pair; if they are no pair, leave one out with --topic right=none"
             )
     return Camera(left.width, left.height, fx, fy, cx, cy, baseline)
 

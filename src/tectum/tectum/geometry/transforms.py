@@ -61,10 +61,6 @@ class TransformTree:
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}
 
-    @property
-    def frames(self) -> set[str]:
-        return {*self._links, *(link.parent for link in self._links.values())}
-
     def add(self, parent: str, child: str, stamp_ns: int | None, pose: Sequence[float]) -> None:
         """Note a pose (x, y, z, qx, qy, qz, qw) of `child`; without a stamp it holds for ever."""
         if not np.isfinite(pose).all() or not any(pose[3:]):

@@ -91,7 +91,7 @@ def _parse_row(fields: list[str], path: Path, line: int) -> tuple[int, Annotatio
         found = Object(box, "person" if scored else DONT_CARE, score, int(track))
         return int(frame) - 1, Annotation(found, scored)
     raise TectumError(
-        f"{path}, line {line}, has {len(fields)} values in no known layout; give KITTI labels "
+        f"{path}, line {line}, is in no known layout; give KITTI labels with a class name "
         "(15 to 18 values) or MOTChallenge boxes (7 to 10)"
     )
 

@@ -37,6 +37,8 @@ def read_calibration(path: Path) -> Calibration:
     """A bare matrix names no image size: its width and height are 0, which fits any image."""
     if path.suffix.lower() in (".yaml", ".yml"):
         calibration = _read_ros_yaml(path)
+    elif path.suffix.lower() in (".ini", ".xml", ".json"):
+        raise TectumError(f"{path} is in no known format; give ROS YAML or a 3 x 3 matrix")
     else:
         calibration = calibration_from((0, 0), read_matrix(path, (3, 3)).ravel().tolist())
     if calibration is None:

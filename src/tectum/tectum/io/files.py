@@ -81,6 +81,11 @@ def list_pictures(folder: Path) -> list[Path]:
     return sorted((p for p in paths if p.suffix.lower() in PICTURE_SUFFIXES), key=natural)
 
 
+def numbered_pictures(folder: Path, first: int) -> dict[int, Path]:
+    """Pictures that are named by their frame, by index from 0: an extract keeps its numbers."""
+    return {int(p.stem) - first: p for p in list_pictures(folder) if p.stem.isdecimal()}
+
+
 def read_picture(path: Path, flags: int = cv2.IMREAD_COLOR) -> Array:
     if not path.is_file():
         raise TectumError(f"the picture {path} is missing; check the path")

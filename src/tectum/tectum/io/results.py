@@ -13,6 +13,7 @@ from tectum.errors import TectumError
 from tectum.io.files import whole
 from tectum.records import Array, Capture, Object, ObjectArray
 
+EVALUATION_FILE = "evaluation.json"
 OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "report.html"
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 _KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))
@@ -73,6 +74,8 @@ def write_video(path: Path, rate: float) -> Iterator[Callable[[Array | None], No
     codec = CODECS.get(path.suffix.lower())
     if codec is None:
         raise TectumError(f"cannot write the video {path}; end its name in {', '.join(CODECS)}")
+    if path.is_dir():
+        raise TectumError(f"the video {path} is a folder; name a file")
     writer, size = cv2.VideoWriter(), None
 
     def add(picture: Array | None) -> None:

@@ -88,7 +88,7 @@ class AssociatorStage(Stage[AssociatorSettings]):
             else name
             for name, code in codes.items()
         ]
-        key = json.dumps([maps[0].header.frame_id, self.settings.shape, *axes])
+        key = json.dumps([maps[0].origin, self.settings.shape, *axes])
         if key not in self._associations:
             self._associations[key] = Association(codes, self.settings.shape)
             if saved := self.store.recall(self.name, key):

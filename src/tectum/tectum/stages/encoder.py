@@ -1,16 +1,19 @@
 """Neural maps of each object's quantities."""
 
+import math
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from pydantic import model_validator
 
 from tectum.learn.codes import ClassCode, ScalarCode
-from tectum.records import UNKNOWN, Frame, NeuralMap, ObjectArray
+from tectum.records import UNKNOWN, Frame, NeuralMap, Object, ObjectArray
 from tectum.stages.base import FRAME, RECOGNIZED, Settings, Stage, fixed, map_topic
 from tectum.vision.quantities import object_quantities
 
 Quantity = Literal["class", "size", "aspect", "row", "column", "distance"]
+REMEMBERED_TRACKS = 4096
 CODES = {
     "size": ScalarCode(0.004, 4.0, log=True),
     "aspect": ScalarCode(0.05, 20.0, log=True),
@@ -51,20 +54,38 @@ class EncoderStage(Stage[EncoderSettings]):
     def setup(self) -> None:
         self.writes = tuple(map(map_topic, self.settings.quantities))
         self._classes = ClassCode()
+        self._measured: dict[int, None] = {}
 
     def process(self, frame: Frame, recognized: ObjectArray) -> tuple[NeuralMap, ...]:
         objects = recognized.objects
-        ids, numbers = tuple(x.id for x in objects), object_quantities(objects, frame.camera)
+        numbers = object_quantities(objects, frame.camera)
+        blank = partial(
+            NeuralMap, frame.header, ids=tuple(x.id for x in objects), origin=_origin(frame)
+        )
         maps = []
         for quantity in self.settings.quantities:
             if quantity == "class":
                 labels = [x.label for x in objects]
                 self._classes = self._classes.including(labels)
-                trust = [1.0 if x.label == UNKNOWN else x.score for x in objects]
-                activity = self._classes.encode(labels, trust)[:, None]
-                maps.append(NeuralMap(frame.header, self._classes.axis, ids, activity))
+                activity = self._classes.encode(labels, list(map(self._class_trust, objects)))
+                maps.append(blank(self._classes.axis, activity=activity[:, None]))
             else:
                 code, values = self.settings.code(quantity), numbers[quantity]
                 activity = code.encode(values)[:, None]
-                maps.append(NeuralMap(frame.header, code.axis, ids, activity, (*values.tolist(),)))
+                maps.append(blank(code.axis, activity=activity, values=(*values.tolist(),)))
         return tuple(maps)
+
+    def _class_trust(self, found: Object) -> float:
+        """`unknown` is the class of things that stood out in depth; a patch of colour has none."""
+        if found.distance is not None:
+            self._measured.pop(found.id, None)
+            self._measured[found.id] = None
+            if len(self._measured) > REMEMBERED_TRACKS:
+                del self._measured[next(iter(self._measured))]
+        return float(found.id in self._measured) if found.label == UNKNOWN else found.score
+
+
+def _origin(frame: Frame) -> str:
+    """The frame and the rough field of view, which outlast a new resolution or calibration."""
+    angle = math.degrees(math.atan2(frame.camera.cx, frame.camera.fx)) if frame.camera else 0
+    return f"{frame.header.frame_id} {8 * round(angle / 4)}"

@@ -153,7 +153,7 @@ def _update_motion(
     rotation = pose[:3, :3]
     position = transform_points(pose, np.array(found.position))
     noise = rotation @ np.reshape(found.covariance, (3, 3)) @ rotation.T
-    if track.motion is None:
+    if track.motion is None or track.age(frame) <= 0:
         track.motion = Motion(position, noise, speed=3 * acceleration)
     else:
         track.motion.update(track.age(frame), acceleration, position, noise)

@@ -5,12 +5,14 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from tectum.errors import TectumError
 from tectum.geometry.transforms import TransformTree, transform_points
 from tectum.io.ros import sensors
 from tectum.io.ros.topics import is_rectified
 from tectum.io.ros.types import Message
-from tectum.records import NANOSECONDS, Array, Calibration, Capture
+from tectum.records import NANOSECONDS, Array, Calibration, Capture, Header
 
 MILLISECOND = 1_000_000
 TOLERANCES_MS = {"right": 15, "depth": 34, "cloud": 55, "detections": 1}
@@ -31,22 +33,18 @@ class Bundle:
     cloud_to_camera: Array | None
     target_frame: str | None
     to_target: Array | None
-    known_frames: set[str]
+    depth_apart: bool
+    """Whether depth was taken from another place than the image."""
 
     def decode(self) -> Capture:
         get, header = self.messages.get, sensors.decode_header(self.messages["image"])
-        if self.target_frame is not None and self.target_frame not in self.known_frames:
-            raise TectumError(
-                f"TF has no frame '{self.target_frame}'; "
-                f"choose from {', '.join(sorted(self.known_frames))}"
-            )
         calibration, points = self._calibration("info"), None
         if (cloud := get("cloud")) and self.cloud_to_camera is not None:
             points = transform_points(self.cloud_to_camera, sensors.decode_cloud(cloud)).astype(
                 "f4"
             )
-        if get("depth") and calibration and (depth_lens := self._calibration("depth_info")):
-            self._check_alignment(calibration, depth_lens)
+        if get("depth"):
+            self._check_alignment(calibration, self._calibration("depth_info"))
         return Capture(
             header,
             sensors.decode_image(self.messages["image"]),
@@ -65,9 +63,11 @@ class Bundle:
         found = sensors.decode_calibration(self.messages[role]) if role in self.messages else None
         return replace(found, intrinsics=None) if found and self.rectified else found
 
-    def _check_alignment(self, colour: Calibration, depth: Calibration) -> None:
-        lenses = zip(colour.projection[:7], depth.projection[:7], strict=True)
-        if any(abs(a - b) > 1 for place, (a, b) in enumerate(lenses) if place != 3):
+    def _check_alignment(self, colour: Calibration | None, depth: Calibration | None) -> None:
+        gaps = (
+            np.subtract(colour.projection, depth.projection) if colour and depth else np.zeros(12)
+        )
+        if self.depth_apart or np.abs(gaps[[0, 2, 5, 6]]).max() > 1:
             raise TectumError(
                 "depth is not aligned with colour; switch the driver's alignment on (RealSense: "
                 "align_depth.enable:=true, Orbbec: depth_registration:=true)"
@@ -90,7 +90,7 @@ class _Stream:
         )
 
     def nearest(self, stamp: int) -> tuple[int, Message] | None:
-        while len(self.queue) > 2 and self.queue[2][0] <= stamp:
+        while len(self.queue) > 2 and self.queue[2][0] < stamp:
             self.queue.popleft()
         return min(self.queue, key=lambda entry: abs(entry[0] - stamp), default=None)
 
@@ -115,6 +115,7 @@ class Pairer:
         self._infos: dict[str, Message] = {}
         self._tree = TransformTree()
         self._absent: set[str] = set()
+        self._unplaced: list[Header] = []
         self._warned: set[str] = set()
         self._newest: int | None = None
 
@@ -135,6 +136,10 @@ class Pairer:
                 for stream in self._streams.values():
                     if stream.queue and stream.queue[-1][0] > stamp + JUMP_NS:
                         stream.queue.clear()
+            if stamp == self._newest:
+                self._warn(
+                    "stamps", "the images' stamps do not advance, so there are no velocities"
+                )
             self._images.append((stamp, message))
             self._newest = stamp
         else:
@@ -157,6 +162,9 @@ class Pairer:
             pose = sensors.components(move.translation) + sensors.components(move.rotation, "xyzw")
             child = sensors.frame_name(link.child_frame_id)
             self._tree.add(parent.frame_id, child, None if static else parent.stamp_ns, pose)
+        # TF is worth waiting for again once it has caught up with a frame that went without it.
+        for header in self._unplaced[:1] + self._unplaced[-1:]:
+            self._absent -= {name for name, x in self._transforms(header).items() if x is not None}
 
     def _overdue(self) -> bool:
         waited = self._images[-1][0] - self._images[0][0]
@@ -168,11 +176,14 @@ class Pairer:
         roles |= {role for role in self.topics if role.endswith("info")} - self._infos.keys()
         if roles - self._absent:
             return roles
-        return roles | {name for name, found in self._transforms(image).items() if found is None}
+        return roles | {
+            name
+            for name, found in self._transforms(sensors.decode_header(image)).items()
+            if found is None
+        }
 
-    def _transforms(self, image: Message) -> dict[str, Array | None]:
-        header, tree = sensors.decode_header(image), self._tree
-        camera, stamp, wanted = header.frame_id, header.stamp_ns, {}
+    def _transforms(self, image: Header) -> dict[str, Array | None]:
+        camera, stamp, tree, wanted = image.frame_id, image.stamp_ns, self._tree, {}
         if self.expects_tf:
             still = tree.still_frame(camera)
             wanted["pose"] = tree.lookup(still, camera, stamp) if still else None
@@ -190,6 +201,8 @@ class Pairer:
             partner = stream.nearest(stamp)
             if partner and abs(partner[0] - stamp) <= stream.tolerance:
                 messages[role] = partner[1]
+                if partner[0] == stamp:  # so that streams without stamps pair in their order
+                    del stream.queue[[x[0] for x in stream.queue].index(stamp)]
             elif partner:
                 offset = f"is stamped {(partner[0] - stamp) / NANOSECONDS:+.3f} s from it"
                 self._warn(
@@ -197,8 +210,11 @@ class Pairer:
                 )
             else:
                 self._warn(role, f"an image has no {role}: nothing came on {self.topics[role]}")
-        found = self._transforms(image)
+        header = sensors.decode_header(image)
+        found = self._transforms(header)
         unknown = {name for name, transform in found.items() if transform is None}
+        recent = [x for x in self._unplaced if 0 <= stamp - x.stamp_ns < self._patience / 2]
+        self._unplaced = [*recent[-MOST_QUEUED:], header] if unknown else []
         if "target" in unknown:
             self._warn("target", f"TF does not reach '{self.target_frame}' yet; see each frame_id")
         if "laser" in unknown:
@@ -213,8 +229,15 @@ class Pairer:
             found.get("laser"),
             self.target_frame,
             found.get("target"),
-            self._tree.frames | {sensors.decode_header(image).frame_id},
+            "depth" in messages and self._apart(image, messages["depth"]),
         )
+
+    def _apart(self, image: Message, other: Message) -> bool:
+        header, frame = sensors.decode_header(image), sensors.decode_header(other).frame_id
+        if frame in ("", header.frame_id):
+            return False
+        between = self._tree.lookup(header.frame_id, frame, header.stamp_ns)
+        return between is None or not np.allclose(between, np.eye(4), atol=1e-3)
 
     def _warn(self, subject: str, text: str) -> None:
         if subject not in self._warned:

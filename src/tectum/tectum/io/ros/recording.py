@@ -97,7 +97,6 @@ def _record_stream(
 
 
 def record_truth(truth: ObjectArray) -> Recorded:
-    wire.register(ObjectArray)
     return Recorded.of(TRUTH_TOPIC, truth.header, wire.to_message(truth, build))
 
 
@@ -106,6 +105,7 @@ class BagWriter:
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
+        wire.register(ObjectArray)
         self._connections: dict[tuple[str, str], Connection] = {}
 
     def write(self, messages: Iterable[Recorded]) -> None:

@@ -24,6 +24,7 @@ NONE = "none"
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
 _DEPTH = re.compile(r"depth|/stereo/image_raw", re.IGNORECASE)
 _COLOUR = re.compile(r"colou?r|rgb")
+_RECTIFIED = re.compile(r"(?<![a-z])rect(ified)?(?![a-z])")
 _NOT_A_VIEW = re.compile(r"disparity|confidence")
 
 
@@ -53,7 +54,7 @@ def choose_topics(
         return types[name] == IMAGE or _TRANSPORT.sub("", name) not in types
 
     pictures = [name for name in of_role("image") if raw(name) and not _NOT_A_VIEW.search(name)]
-    depths = [name for name in pictures if _DEPTH.search(_without_camera_name(name))]
+    depths = [name for name in pictures if _is_depth(name, pictures)]
     views = [name for name in pictures if name not in {*depths, *chosen.values()}]
     rights = {_right_of(name) for name in views} - {None}
     lefts = [name for name in views if name not in rights]
@@ -63,7 +64,8 @@ def choose_topics(
         raise TectumError(f"there is no image topic (topics: {listed}); Tectum needs a camera")
     image = chosen["image"]
     choose("right", [name for name in pictures if name == _right_of(image)])
-    choose("depth", _nearest(image, depths), re.compile("aligned|registered").search)
+    own = [name for name in depths if image in _nearest(name, [image, *lefts])]
+    choose("depth", _nearest(image, own), re.compile("aligned|registered").search)
     for stream, role in (("image", "info"), ("right", "right_info"), ("depth", "depth_info")):
         if chosen.get(stream, NONE) != NONE:
             choose(role, _info_of(chosen[stream], of_role(role), alone=len(pictures) == 1))
@@ -75,7 +77,7 @@ def choose_topics(
 
 def is_rectified(topic: str) -> bool:
     """kitti2bag calls its rectified images raw, and gives them the raw camera's distortion."""
-    return "rect" in topic or topic.startswith("/kitti/")
+    return bool(_RECTIFIED.search(topic)) or topic.startswith("/kitti/")
 
 
 def _checked(role: str, topic: str, types: Mapping[str, str], syntax: str) -> str:
@@ -95,10 +97,12 @@ def _option(syntax: str, role: str, topic: str) -> str:
     return syntax.format(role=role, topic=shlex.quote(topic))
 
 
-def _without_camera_name(name: str) -> str:
-    """In /depth_camera/color/image_raw, 'depth' says nothing of the stream."""
+def _is_depth(name: str, pictures: list[str]) -> bool:
+    """A camera's own name, as in /depth_camera/image_raw, may say nothing of the stream."""
     first, _, rest = name.lstrip("/").partition("/")
-    return f"/{rest}" if "depth" in first and _COLOUR.search(rest) else name
+    streams = [x.removeprefix(f"/{first}") for x in pictures if x.startswith(f"/{first}/")]
+    named_within = _COLOUR.search(rest) or any(map(_DEPTH.search, streams))
+    return bool(_DEPTH.search(f"/{rest}" if rest and named_within else name))
 
 
 def _right_of(name: str) -> str | None:
@@ -115,7 +119,7 @@ def _folder(name: str) -> str:
 def _most_processed(name: str, others: list[str]) -> bool:
     """Of one camera's images, the rectified one wins; another camera's stay in the running."""
     siblings = [other for other in others if _folder(other) == _folder(name)]
-    return name == max(siblings, key=lambda x: ("rect" in x, bool(_COLOUR.search(x)), -len(x)))
+    return name == max(siblings, key=lambda x: (is_rectified(x), bool(_COLOUR.search(x)), -len(x)))
 
 
 def _nearest(image: str, names: list[str]) -> list[str]:

@@ -20,8 +20,11 @@ def open_source(path: str | Path, options: SourceOptions | None = None) -> Sourc
     path, options = Path(path).expanduser(), options or SourceOptions()
     if not path.exists():
         raise TectumError(f"{path} does not exist; give {KINDS}")
+    if options.sequence and (path.is_file() or (path / "metadata.yaml").exists()):
+        raise TectumError(f"{path} is one recording; leave --sequence out")
+    path = path.parent if path.name == "metadata.yaml" else path
     files = [path] if path.is_file() else list(path.iterdir())
-    if any(file.suffix.lower() in BAG_SUFFIXES or file.name == "metadata.yaml" for file in files):
+    if any(file.suffix.lower() in BAG_SUFFIXES for file in files):
         from tectum.io.sources.bag import Bag  # rosbags is slow to import
 
         return Bag(path, options)

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from rosbags.highlevel import AnyReader
 
 from tectum.errors import TectumError
@@ -22,7 +23,7 @@ from tectum.io.sources.base import Source, SourceOptions
 from tectum.records import NANOSECONDS, Capture, ObjectArray
 
 PATIENCE = 2.0
-ROAD_BASELINE = 0.25
+ROAD_BASELINE, ROAD_RANGE = 0.25, 20.0
 log = logging.getLogger(__name__)
 
 
@@ -49,26 +50,33 @@ class Bag(Source):
     def topics(self) -> Mapping[str, str]:  # type: ignore[override]
         return choose_topics(self._types, self._given)
 
-    @property
+    @cached_property
     def rate(self) -> float:  # type: ignore[override]
-        return self._rate(self.topics["image"]) or 10.0
+        stamps = [sensors.stamp_of(x) for _, x in islice(self.messages([self.topics["image"]]), 9)]
+        period = float(np.median(np.diff(stamps))) if len(stamps) > 1 else 0.0
+        return NANOSECONDS / period if period > 0 else 10.0
 
     @cached_property
     def profile(self) -> str:  # type: ignore[override]
-        """A wide stereo pair or a laser suggests a vehicle."""
-        if "depth" in self.topics or "right" not in self.topics:
-            return "road" if "cloud" in self.topics else "indoor"
-        first = next(self.captures())
-        if first.calibration is None:
+        """A wide stereo pair or a laser that sees far suggests a vehicle."""
+        if "depth" in self.topics or not self.topics.keys() & {"right", "cloud"}:
             return "indoor"
-        baseline = pinhole(first.calibration, first.right_calibration).baseline or 0.0
-        return "road" if baseline > ROAD_BASELINE else "indoor"
+        first = next(self.captures())
+        camera = first.calibration and pinhole(first.calibration, first.right_calibration)
+        wide = camera is not None and (camera.baseline or 0) > ROAD_BASELINE
+        far = (
+            first.points is not None
+            and (first.points[:, 2] > ROAD_RANGE).sum() > len(first.points) / 50
+        )
+        return "road" if wide or far else "indoor"
 
     def __len__(self) -> int:
         return self._counts[self.topics["image"]]
 
     def read(self, frames: range) -> Iterator[Capture]:
         decoded, fault = 0, None
+        if self.options.target_frame:
+            self._check_frame(self.options.target_frame)
         for index, bundle in islice(enumerate(self._bundles()), frames.start, frames.stop):
             try:
                 capture = replace(bundle.decode(), index=index)
@@ -88,8 +96,10 @@ class Bag(Source):
     def annotations(self) -> Annotations:
         if TRUTH_TOPIC not in self._types:
             return super().annotations()
-        frames = (wire.from_message(ObjectArray, x) for _, x in self.messages([TRUTH_TOPIC]))
-        return {i: [Annotation(x) for x in truth.objects] for i, truth in enumerate(frames)}
+        truths = (wire.from_message(ObjectArray, x) for _, x in self.messages([TRUTH_TOPIC]))
+        by_stamp = {x.header.stamp_ns: list(map(Annotation, x.objects)) for x in truths}
+        stamps = (sensors.stamp_of(image) for _, image in self.messages([self.topics["image"]]))
+        return {index: by_stamp.get(stamp, []) for index, stamp in enumerate(stamps)}
 
     def streams(self) -> list[tuple[str, ...]]:
         return [
@@ -104,9 +114,10 @@ class Bag(Source):
             for connection, _, data in reader.messages(wanted) if wanted else ():
                 yield connection.topic, reader.deserialize(data, connection.msgtype)
 
-    def recorded(self) -> Iterator[Recorded]:
+    def recorded(self, topics: Collection[str] | None = None) -> Iterator[Recorded]:
         with self._reader() as reader:
-            for connection, stamp, data in reader.messages():
+            wanted = [x for x in reader.connections if topics is None or x.topic in topics]
+            for connection, stamp, data in reader.messages(wanted) if wanted else ():
                 kind = _ros2_type(connection.msgtype)
                 if not reader.is2:
                     if kind not in typestore().types:
@@ -117,12 +128,29 @@ class Bag(Source):
     def message_types(self) -> dict[str, str]:
         return {topic: _ros2_type(kind) for topic, kind in self._types.items()}
 
+    def companions(self) -> Iterator[Recorded]:
+        return self.recorded([*self._tf_topics(), TRUTH_TOPIC])
+
+    def _tf_topics(self) -> list[str]:
+        return [name for name, kind in self._types.items() if kind in TF_TYPES]
+
+    def _check_frame(self, wanted: str) -> None:
+        frames = {sensors.decode_header(next(self.messages([self.topics["image"]]))[1]).frame_id}
+        for _, message in self.messages(self._tf_topics()):
+            for link in message.transforms:
+                frames |= set(map(sensors.frame_name, (link.header.frame_id, link.child_frame_id)))
+            if wanted in frames:
+                break
+        if wanted not in frames:
+            raise TectumError(
+                f"TF has no frame '{wanted}'; choose from {', '.join(sorted(frames))}"
+            )
+
     def _rate(self, topic: str) -> float:
         return (self._counts[topic] - 1) / self._seconds if self._seconds > 1e-6 else 0.0
 
     def _bundles(self) -> Iterator[Bundle]:
-        roles = [*self.topics.items()]
-        transforms = [name for name, kind in self._types.items() if kind in TF_TYPES]
+        roles, transforms = [*self.topics.items()], self._tf_topics()
         roles += [("tf_static" if "static" in name else "tf", name) for name in transforms]
         pairer = Pairer(self.topics, PATIENCE, self.options.target_frame)
         pairer.expects_tf = any(role == "tf" for role, _ in roles)

@@ -49,6 +49,10 @@ class Source(ABC):
     def __init__(self, path: Path, options: SourceOptions) -> None:
         self.path, self.options = path, options
 
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -92,6 +96,10 @@ class Source(ABC):
 
         for capture in self.captures():
             yield from record_capture(capture, detections=bool(self.options.detections))
+
+    def companions(self) -> Iterator["Recorded"]:
+        """What a converted copy keeps as it is: a bag's TF, and its true values."""
+        return iter(())
 
     def message_types(self) -> dict[str, str]:
         """The type of each topic of `recorded`."""

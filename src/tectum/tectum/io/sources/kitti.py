@@ -8,7 +8,7 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.geometry.transforms import transform_points
 from tectum.io.boxes import Annotations, read_boxes
-from tectum.io.files import list_pictures, parse_numbers, read_picture, read_rows
+from tectum.io.files import list_pictures, numbered_pictures, parse_numbers, read_picture, read_rows
 from tectum.io.kitti import Rig, imu_pose, read_fix, read_scan, read_stamps
 from tectum.io.sources.base import CAMERA_FRAME, Source, SourceOptions
 from tectum.io.tracklets import read_tracklets
@@ -27,12 +27,12 @@ def choose_sequence(folder: Path, names: list[str], wanted: str | None) -> str:
 class _Kitti(Source):
     profile = "road"
     rate = 10.0
-    _lefts: list[Path]
+    _lefts: dict[int, Path]
     _right_folder: Path
     _scan_folder: Path
 
     def __len__(self) -> int:
-        return len(self._lefts)
+        return max(self._lefts, default=-1) + 1
 
     def _capture(self, index: int, header: Header, rig: Rig, pose: Array | None) -> Capture:
         left = self._lefts[index]
@@ -59,7 +59,7 @@ class KittiRaw(_Kitti):
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(path, options)
         self._rig = Rig.of_day(path.resolve().parent)
-        self._lefts = list_pictures(path / "image_02" / "data")
+        self._lefts = dict(enumerate(list_pictures(path / "image_02" / "data")))
         self._right_folder = path / "image_03" / "data"
         self._scan_folder = path / "velodyne_points" / "data"
         self._stamps = read_stamps(path / "image_02" / "timestamps.txt")
@@ -70,7 +70,7 @@ class KittiRaw(_Kitti):
             )
 
     def read(self, frames: range) -> Iterator[Capture]:
-        fixes = [self.path / "oxts" / "data" / f"{left.stem}.txt" for left in self._lefts]
+        fixes = [self.path / "oxts" / "data" / f"{left.stem}.txt" for left in self._lefts.values()]
         origin = next((read_fix(fix) for fix in fixes if fix.exists()), None)
         to_imu = np.linalg.inv(self._rig.from_imu)
         for index in frames:
@@ -95,10 +95,10 @@ class KittiTracking(_Kitti):
         choices = names if options.sequence or not pictured else pictured
         self._name = choose_sequence(path, choices, options.sequence)
         self._rig = Rig.of_file(path / "calib" / f"{self._name}.txt")
-        self._lefts = list_pictures(path / "image_02" / self._name)
+        self._lefts = numbered_pictures(path / "image_02" / self._name, 0)
         self._right_folder = path / "image_03" / self._name
         self._scan_folder = path / "velodyne" / self._name
-        self._length = len(self._lefts) or max(self.annotations(), default=-1) + 1
+        self._length = max(self._lefts or self.annotations(), default=-1) + 1
 
     def __len__(self) -> int:
         return self._length
@@ -107,9 +107,9 @@ class KittiTracking(_Kitti):
         poses = self._poses()
         for index in frames:
             header, pose = self._header(index), poses.get(index)
-            if self._lefts:
+            if index in self._lefts:
                 yield self._capture(index, header, self._rig, pose)
-            else:
+            elif not self._lefts:
                 yield Capture(header, None, self._rig.left, pose=pose, index=index)
 
     def annotations(self) -> Annotations:
@@ -129,7 +129,7 @@ class KittiObject(_Kitti):
 
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(path, options)
-        self._lefts = list_pictures(path / "image_2")
+        self._lefts = dict(enumerate(list_pictures(path / "image_2")))
         self._right_folder, self._scan_folder = path / "image_3", path / "velodyne"
 
     def read(self, frames: range) -> Iterator[Capture]:
@@ -145,7 +145,7 @@ class KittiObject(_Kitti):
         return None if given is None else self._boxes_in(Path(given))
 
     def _boxes_in(self, folder: Path) -> Annotations:
-        files = {index: folder / f"{left.stem}.txt" for index, left in enumerate(self._lefts)}
+        files = {index: folder / f"{left.stem}.txt" for index, left in self._lefts.items()}
         boxes = {i: read_boxes(file).get(0, []) for i, file in files.items() if file.exists()}
         if not boxes:
             raise TectumError(f"{folder} has no boxes; give a folder with a .txt for each image")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tectum.errors import TectumError
 from tectum.io.boxes import Annotations, read_boxes
-from tectum.io.files import list_pictures, read_picture, read_text
+from tectum.io.files import numbered_pictures, read_picture, read_text
 from tectum.io.sources.base import Source, SourceOptions
 from tectum.records import Capture
 
@@ -18,7 +18,8 @@ class MotSequence(Source):
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(path, options)
         file = path / "seqinfo.ini"
-        lines = (line.strip().lower() for line in read_text(file).splitlines())
+        lines = [line.strip() for line in read_text(file).splitlines()]
+        lines = [line.lower() if line.startswith("[") else line for line in lines]
         parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes="#;")
         try:
             parser.read_string("\n".join(lines))
@@ -30,18 +31,18 @@ class MotSequence(Source):
             raise TectumError(
                 f"{file} is malformed; give frameRate and seqLength under [Sequence]"
             ) from None
-        self._images = list_pictures(path / parser.get("sequence", "imdir", fallback="img1"))
-        self._length = len(self._images) or length
+        self._images = numbered_pictures(path / parser.get("sequence", "imdir", fallback="img1"), 1)
+        self._length = max(self._images, default=length - 1) + 1
 
     def __len__(self) -> int:
         return self._length
 
     def read(self, frames: range) -> Iterator[Capture]:
         for index in frames:
-            if self._images:
+            if index in self._images:
                 path = self._images[index]
                 yield Capture(self._header(index), read_picture(path), index=index, name=path.stem)
-            else:
+            elif not self._images:
                 yield Capture(self._header(index), None, index=index)
 
     def annotations(self) -> Annotations:

@@ -33,6 +33,8 @@ class Video(Source):
         # Seeking lands on the wrong frame in many codecs, so skipped frames are grabbed.
         for index in range(frames.stop):
             if not video.grab():
+                if index < 0.9 * self._length - 2:  # a stated length is often a little off
+                    raise TectumError(f"{self.path} breaks off at frame {index}; copy it again")
                 break
             if index >= frames.start:
                 yield Capture(self._header(index), video.retrieve()[1], index=index)

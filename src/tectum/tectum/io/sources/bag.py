@@ -14,7 +14,7 @@ from rosbags.highlevel import AnyReader
 from tectum.errors import TectumError
 from tectum.geometry.lenses import pinhole
 from tectum.io.boxes import Annotation, Annotations
-from tectum.io.ros import wire
+from tectum.io.ros import sensors, wire
 from tectum.io.ros.pairing import Bundle, Pairer
 from tectum.io.ros.recording import TRUTH_TOPIC, Recorded
 from tectum.io.ros.topics import TF_TYPES, choose_topics

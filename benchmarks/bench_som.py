@@ -21,7 +21,7 @@ def speed() -> None:
     import torch
     import torchsom
 
-    for batch in (64, 256, 1024):
+    for batch in (5, 64, 1024):
         peer = torchsom.SOM(30, 30, 784, epochs=1, batch_size=batch, sigma=2.0, device="cpu")
         taken = seconds(peer.fit, torch.from_numpy(train)) / len(train)
         error = peer.quantization_error(torch.from_numpy(test))

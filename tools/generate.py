@@ -12,6 +12,7 @@ from tectum.io.ros import wire
 from tectum.io.ros.outlets import outlets
 from tectum.io.ros.types import VISION_MSGS
 from tectum.pipeline import Pipeline
+from tectum.records import Readings
 from tectum.stages import stage_kinds
 from tectum.stages.base import is_fixed
 
@@ -21,7 +22,8 @@ NOTICE = "Written by `make generate`; change the code, not this file."
 
 def generated() -> dict[Path, str]:
     pipeline = Pipeline("road", ROOT / "build" / "no-memory")
-    records = {part for topic in pipeline.outputs for part in wire.with_parts(topic.record)}
+    sent = [*(topic.record for topic in pipeline.outputs), Readings]
+    records = {part for record in sent for part in wire.with_parts(record)}
     messages = {record.__name__: definition(record) for record in records} | {"Tensor": wire.TENSOR}
     return {
         **{ROOT / f"src/tectum_msgs/msg/{name}.msg": text for name, text in messages.items()},
@@ -60,7 +62,7 @@ def reference(pipeline: Pipeline) -> str:
     running = {stage.name: stage for stage in pipeline.stages}
     for kind in dict.fromkeys([*running, *stage_kinds()]):
         stage = stage_kinds()[kind]
-        lines += ["", f"## {kind}", "", inspect.getdoc(stage)]
+        lines += ["", f"## {kind}", "", " ".join(inspect.getdoc(stage).split())]
         if fields := stage.settings_type.model_fields:
             lines += ["", "| Setting | Default | `road` | Meaning |", "| --- | --- | --- | --- |"]
         for name, field in fields.items():

@@ -7,13 +7,14 @@ import time
 import pytest
 import yaml
 from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
 
 from graph import WORKSPACE, as_records
 from tectum import Config, Memory, Pipeline, open_source
 from tectum.io.ros import wire
 from tectum.io.ros.outlets import outlets
 from tectum.io.ros.types import typestore
-from tectum_ros.messages import message_class
+from tectum_ros.messages import build, message_class
 from tectum_ros.worker import Worker
 
 pytestmark = pytest.mark.ros
@@ -177,3 +178,33 @@ def test_the_colcon_install_runs_from_another_folder(tmp_path):
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ":".join(installed)}, check=True
     )
     assert json.loads((tmp_path / "out/summary.json").read_text())["frames"] == 40
+
+
+@pytest.mark.parametrize("separate", [False, True], ids=["composed", "separate"])
+def test_a_settings_file_alone_wires_learners_between_live_topics(
+    graph, tectum, root, tmp_path, separate
+):
+    settings = root / "config/wheel.yaml"
+    tectum("simulate", "wheel", tmp_path / "bag")
+    tectum("run", tmp_path / "bag", "--config", settings, "--out", tmp_path, "--remember")
+    for name in Config.load(file=settings).stages if separate else ():
+        graph.node(name, config=settings, stages=f"[{name}]", frozen=True)
+    if not separate:
+        graph.node(config=settings, frozen=True)
+    heard = graph.listen("/traction/surprise", "tectum_msgs/NeuralMap")
+    commands = graph.probe.create_publisher(message_class("geometry_msgs/Twist"), "/cmd_vel", 10)
+    joints = graph.probe.create_publisher(
+        message_class("sensor_msgs/JointState"), "/joint_states", qos_profile_sensor_data
+    )
+    speed = [5.25]
+
+    def drive():
+        commands.publish(build("geometry_msgs/Twist", linear=build("geometry_msgs/Vector3", x=0.6)))
+        joints.publish(
+            build("sensor_msgs/JointState", name=["wheel"], velocity=speed, effort=[3.9])
+        )
+
+    graph.probe.create_timer(0.05, drive)
+    graph.until(lambda: heard and heard[-1].values[0] < 3)
+    speed[0] = 8.0
+    graph.until(lambda: heard[-1].values[0] > 10)

@@ -50,7 +50,10 @@ class Config:
             raise TectumError(f"there is no profile '{profile}'; {suggest(profile, profiles)}")
         kinds = stage_kinds()
         merged: Sections = {kind: {} for kind, stage in kinds.items() if stage.standard}
-        for layer in (_read(profiles[profile])[1], sections, by_stage(overrides or {})):
+        layers = [_read(profiles[profile])[1], sections, by_stage(overrides or {})]
+        if any(values.get("signals") for layer in layers for values in layer.values()):
+            profile, merged, layers = "signals", {"sampler": {}}, layers[1:]  # there is no camera
+        for layer in layers:
             for name, values in layer.items():
                 merged[name] = merged.get(name, {}) | values
         if len(merged) > MAX_STAGES:

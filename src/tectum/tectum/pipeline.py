@@ -12,8 +12,8 @@ from threadpoolctl import ThreadpoolController
 from tectum.config import Config, by_stage, check_settings
 from tectum.errors import TectumError, suggest
 from tectum.memory import Memory
-from tectum.records import Capture, Frame, Object, View
-from tectum.stages.base import CAPTURE, FRAME, OBJECTS, Stage, Topic, is_fixed
+from tectum.records import Capture, Frame, Header, Object, Readings, Signal, View
+from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, Stage, Topic, is_fixed
 from tectum.vision.descriptors import crop
 
 
@@ -24,6 +24,11 @@ class Result:
     records: Mapping[str, Any]
     """By topic name."""
     stage_ms: Mapping[str, float]
+
+    @property
+    def header(self) -> Header:
+        """That of the input."""
+        return next(iter(self.records.values())).header
 
     @property
     def frame(self) -> Frame:
@@ -69,8 +74,14 @@ class Pipeline:
         own = {topic.name for topic in self.outputs}
         return list(dict.fromkeys(t for s in self.stages for t in s.reads if t.name not in own))
 
-    def process(self, capture: Capture) -> Result:
-        return self.step({CAPTURE.name: capture})
+    @property
+    def signals(self) -> list[Signal]:
+        """The numbers that a pipeline without a camera wants, the one that sets the pace first."""
+        stages = {stage.name: stage for stage in self.all_stages}
+        return list(dict.fromkeys(x for name in self.config.stages for x in stages[name].signals))
+
+    def process(self, given: Capture | Readings) -> Result:
+        return self.step({(CAPTURE if isinstance(given, Capture) else SAMPLED).name: given})
 
     def step(self, inputs: Mapping[str, Any], feedback: Mapping[str, Any] | None = None) -> Result:
         """Run on one record for each input, and on the last frame's from stages elsewhere."""
@@ -135,6 +146,8 @@ class Pipeline:
 
 def wire(stages: Sequence[Stage[Any]]) -> list[Stage[Any]]:
     """The stages in an order in which each one's inputs are ready."""
+    if {CAPTURE, SAMPLED} <= {topic for stage in stages for topic in stage.reads}:
+        raise TectumError("a pipeline takes a camera or signals, not both; run two of them")
     writers: dict[str, tuple[Stage[Any], Topic]] = {}
     for stage in stages:
         for topic in stage.writes:
@@ -147,12 +160,12 @@ def wire(stages: Sequence[Stage[Any]]) -> list[Stage[Any]]:
     order: TopologicalSorter[Stage[Any]] = TopologicalSorter()
     for stage in stages:
         order.add(stage)
-        for topic in (topic for topic in stage.reads if topic != CAPTURE):
+        for topic in (topic for topic in stage.reads if topic not in (CAPTURE, SAMPLED)):
             offered = [name for name, (_, given) in writers.items() if given.record is topic.record]
             if topic.name not in offered:
                 raise TectumError(
                     f"'{stage.name}' needs '{topic.name}', which no stage gives; add it to an "
-                    f"encoder's quantities, or {suggest(topic.name, offered)}"
+                    f"encoder, or {suggest(topic.name, offered) if offered else 'remove the stage'}"
                 )
             if not topic.feedback:
                 order.add(stage, writers[topic.name][0])

@@ -232,7 +232,7 @@ class Axis:
     """What the place of a neuron in a map stands for."""
 
     kind: str
-    """linear, log, classes, or sheet for a self-organised map."""
+    """linear, log, angle, classes, or sheet for a self-organised map."""
     low: float = 0.0
     """Value of the first neuron of a linear or log axis."""
     high: float = 1.0
@@ -266,3 +266,31 @@ class View:
     picture: Picture
     mask: Picture
     points: Tensor | None = None
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Where a few numbers are found: a field of a topic, perhaps as it was a while ago."""
+
+    topic: str
+    field: str
+    """Such as `linear.x`, `position`, `position[2]` or, in a JointState, `position[elbow]`."""
+    delay: float = 0.0
+    max_age: float = 1.0
+    """Seconds for which the topic's last message stands."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The numbers of one signal. There are none if it is silent or stale."""
+
+    signal: Signal
+    values: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Readings:
+    """All signals at one instant."""
+
+    header: Header
+    readings: tuple[Reading, ...]

@@ -4,30 +4,21 @@ import logging
 import time
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from tectum.errors import TectumError
 from tectum.io.ros.pairing import Bundle, Pairer
 from tectum.io.ros.topics import NONE, ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message
-from tectum_ros import messages
+from tectum_ros.feeds import SILENCE, Feed
 
 PATIENCE = 0.3
-SILENCE = 4.0
 LOOK_INTERVAL = 1.0
 """Seconds between two looks at the graph while images flow; a look takes milliseconds."""
 SYNTAX = "topics.{role}:={topic}"
 log = logging.getLogger("tectum.camera")
-
-
-class Feed(NamedTuple):
-    topic: str
-    type: str
-    reliable: bool
-    latched: bool
 
 
 class CameraInput:
@@ -86,8 +77,10 @@ class CameraInput:
         current = self._pairer and self._pairer.topics["image"]
         pinned = {"image": current} if current and current in types else {}
         topics = choose_topics(types, pinned | self._given, SYNTAX)
-        feeds = {role: self._feed(topic, types[topic]) for role, topic in topics.items()}
-        dynamic = self._feed(self._node.resolve_topic_name("/tf"), TF_TYPES[0])
+        feeds = {
+            role: Feed.as_offered(self._node, topic, types[topic]) for role, topic in topics.items()
+        }
+        dynamic = Feed.as_offered(self._node, self._node.resolve_topic_name("/tf"), TF_TYPES[0])
         static = Feed(self._node.resolve_topic_name("/tf_static"), TF_TYPES[0], True, True)
         return feeds | {"tf": dynamic._replace(latched=False), "tf_static": static}
 
@@ -111,13 +104,6 @@ class CameraInput:
             return {n: kind for n, kind in types.items() if n in {*near, *self._given.values()}}
         return types
 
-    def _feed(self, topic: str, kind: str) -> Feed:
-        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(topic)]
-        # Best effort would match any publisher, but loses most large images.
-        reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
-        latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
-        return Feed(topic, kind, reliable, latched)
-
     def _follow(self, feeds: Mapping[str, Feed]) -> None:
         topics = {role: feed.topic for role, feed in feeds.items() if role in ROLES}
         # A stream that has gone keeps its subscription: it may come back, and the rest goes on.
@@ -127,20 +113,8 @@ class CameraInput:
             log.info("using %s", ", ".join(f"{topic} as {role}" for role, topic in topics.items()))
         self._pairer.expects_tf = self._node.count_publishers(feeds["tf"].topic) > 0
         for role, feed in feeds.items():
-            current, subscription = self._subscriptions.get(role, (None, None))
-            if feed != current:
-                if subscription is not None:
-                    self._node.destroy_subscription(subscription)
-                self._subscriptions[role] = feed, self._subscribe(role, feed)
-
-    def _subscribe(self, role: str, feed: Feed) -> Any:
-        qos = QoSProfile(depth=100 if role.startswith("tf") else 5)
-        if not feed.reliable:
-            qos.reliability = ReliabilityPolicy.BEST_EFFORT
-        if feed.latched:
-            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        take = partial(self._take, role)
-        return messages.subscription(self._node, feed.type, feed.topic, take, qos)
+            depth = 100 if role.startswith("tf") else 5
+            feed.follow(self._node, self._subscriptions, role, partial(self._take, role), depth)
 
     def _take(self, role: str, message: Message) -> None:
         assert self._pairer is not None

@@ -11,21 +11,25 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from tectum.errors import TectumError
 from tectum.io.ros.outlets import outlets
 from tectum.io.ros.pairing import Bundle
+from tectum.io.ros.signals import Sampler
 from tectum.memory import Memory
 from tectum.pipeline import Pipeline
-from tectum.stages.base import CAPTURE
+from tectum.records import Readings
+from tectum.stages.base import CAPTURE, SAMPLED
 from tectum_ros import parameters, stage_input
-from tectum_ros.camera_input import SILENCE, CameraInput
+from tectum_ros.camera_input import CameraInput
+from tectum_ros.feeds import SILENCE
 from tectum_ros.gate import Gate
 from tectum_ros.logs import NodeLog
 from tectum_ros.outputs import Outputs
+from tectum_ros.signal_input import SignalInput
 from tectum_ros.worker import Worker
 
 POLL_SECONDS = 0.2
 SUCCESS = TransitionCallbackReturn.SUCCESS
 log = logging.getLogger("tectum")
 
-Job = Bundle | stage_input.Messages
+Job = Bundle | Readings | stage_input.Messages
 
 
 class PerceptionNode(LifecycleNode):  # type: ignore[misc]
@@ -35,18 +39,19 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         super().__init__("tectum", **options)
         log.handlers, log.propagate = [NodeLog(self)], False
         log.setLevel(logging.INFO)
-        # All times come from stamps, and a simulator's /clock can cost a Python node a whole core.
-        for clock in [x for x in self.subscriptions if x.topic_name == "/clock"]:
-            self.destroy_subscription(clock)
         self.settings = parameters.declare_node_settings(self)
         self._given_topics = parameters.declare_topics(self)
         config = parameters.load_config(self, self.settings)
         memory = Memory(self.settings.memory, self.get_namespace())
         self.pipeline = Pipeline(config, memory, only=self.settings.stages or None)
         parameters.StageParameters(self, self.pipeline)
-        self._has_camera = CAPTURE in self.pipeline.inputs
-        if self._has_camera and len(self.pipeline.inputs) > 1:
-            raise TectumError("the camera's node cannot wait for other nodes; give it their stages")
+        self._has_source = not {CAPTURE, SAMPLED}.isdisjoint(self.pipeline.inputs)
+        if self._has_source and len(self.pipeline.inputs) > 1:
+            raise TectumError("the first node cannot wait for other nodes; give it their stages")
+        # A camera's times come from its stamps, and a simulator's /clock can cost a whole core.
+        if SAMPLED not in self.pipeline.inputs:
+            for clock in [x for x in self.subscriptions if x.topic_name == "/clock"]:
+                self.destroy_subscription(clock)
         self._configured, self._active = ExitStack(), ExitStack()
         self._frames = 0
 
@@ -74,13 +79,13 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
     def on_activate(self, state: Any) -> Any:
         self._all_present = self._saved = time.monotonic()
         self._active.callback(self._save)
-        if self._has_camera:
+        if self._has_source:
             self._gate = Gate(self, self.pipeline)
             self._active.callback(self._gate.close)
         self._worker: Worker[Job] = Worker(self._work)
         self._active.callback(self._worker.stop)
-        if self._has_camera:
-            self._watch_for_camera()
+        if self._has_source:
+            self._watch_source()
         else:
             joiner = stage_input.StageInput(self, self.pipeline.inputs, self._worker.offer)
             self._active.callback(joiner.close)
@@ -98,15 +103,20 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
 
     on_shutdown = on_cleanup
 
-    def _watch_for_camera(self) -> None:
+    def _open_source(self) -> CameraInput | SignalInput:
+        if signals := self.pipeline.signals:
+            return SignalInput(self, Sampler(signals), self._worker.offer)
         written = (topic for stage in self.pipeline.all_stages for topic in stage.writes)
         own = {outlet.topic for topic in written for outlet in outlets(topic.name, topic.record)}
         target = self.settings.target_frame or None
-        camera = CameraInput(self, self._given_topics, own, target, self._worker.offer)
+        return CameraInput(self, self._given_topics, own, target, self._worker.offer)
+
+    def _watch_source(self) -> None:
+        source = self._open_source()
 
         def poll() -> None:
             if not (absent := self._gate.absent_stages()):
-                camera.poll()
+                source.poll()
                 self._all_present = time.monotonic()
             elif time.monotonic() - self._all_present > 2 * SILENCE:
                 log.warning("no node runs %s; start it", ", ".join(absent))
@@ -116,15 +126,15 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         self._active.callback(
             lambda: log.info("%d frames, %d dropped", self._frames, self._worker.dropped)
         )
-        self._active.callback(camera.close)
+        self._active.callback(source.close)
         self._active.callback(self.destroy_timer, timer)
 
     def _work(self, job: Job) -> None:
         try:
-            if isinstance(job, Bundle):
-                result = self.pipeline.process(job.decode())
-            else:
+            if isinstance(job, dict):
                 result = self.pipeline.step(*stage_input.decode(job))
+            else:
+                result = self.pipeline.process(job.decode() if isinstance(job, Bundle) else job)
             self._outputs.publish(result.records)
         except TectumError as error:
             log.warning("a frame is skipped: %s", error)
@@ -135,8 +145,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         self._frames += 1
         if time.monotonic() - self._saved > self.settings.save_interval:
             self._save()
-        if isinstance(job, Bundle):
-            stamp, timeout = result.frame.header.stamp_ns, self.settings.frame_timeout
+        if self._has_source:
+            stamp, timeout = result.header.stamp_ns, self.settings.frame_timeout
             if not self._gate.wait(stamp, timeout):
                 log.warning("a frame did not pass through the other nodes in %g s", timeout)
 

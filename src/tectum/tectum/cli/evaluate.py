@@ -20,8 +20,8 @@ def evaluate(
 ) -> None:
     """Score a run against the recording's true boxes, and write evaluation.json."""
     from tectum.evaluate.scores import Scores
-    from tectum.io.files import whole
     from tectum.io.results import EVALUATION_FILE, read_objects, read_summary
+    from tectum.writing import whole
 
     run = read_summary(run_dir)
     recording = options.open_recording(source, sequence or run.get("sequence"))

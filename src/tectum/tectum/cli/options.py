@@ -61,8 +61,10 @@ def open_recording(
     return open_source(path, options)
 
 
-def frame_span(text: str, source: "Source") -> range:
+def frame_span(text: str, length: int) -> range:
     first, colon, end = (part.strip() for part in text.partition(":"))
     if not colon or not all(part.isdecimal() for part in (first, end) if part):
         raise TectumError(f"--frames {text} is no range; write FIRST:END, such as 0:54 or 54:")
-    return source.span(int(first or 0), int(end) if end else None)
+    if not (span := range(length)[int(first or 0) : int(end) if end else None]):
+        raise TectumError(f"--frames {text} selects nothing; choose from 0:{length}")
+    return span

@@ -32,7 +32,7 @@ def convert(
     from tectum.io.ros.recording import record_capture, write_bag
 
     recording = options.open_recording(source, sequence, topic, calibration, detections)
-    span = options.frame_span(frames, recording)
+    span = options.frame_span(frames, len(recording))
     captures = progress(recording.captures(span.start, span.stop), len(span), "Converting")
     if recording.topics:  # a bag's poses are in its own TF
         captures = (replace(capture, pose=None) for capture in captures)
@@ -44,9 +44,11 @@ def convert(
 
 
 def simulate(
-    scene: Annotated[str, Argument(metavar="SCENE", help="two_objects, table or street.")],
+    scene: Annotated[str, Argument(metavar="SCENE", help="two_objects, table, street or wheel.")],
     bag: NewBag,
-    frames: Annotated[int | None, Option(min=1, metavar="COUNT", help="At 10 Hz.")] = None,
+    frames: Annotated[
+        int | None, Option(min=1, metavar="COUNT", help="[default: the scene's]")
+    ] = None,
     scale: Annotated[float, Option(min=0.1, max=4, help="Of the camera's resolution.")] = 1.0,
     noise: Annotated[float, Option(min=0, max=50, help="Of a usual sensor's.")] = 1.0,
     compressed: Compressed = False,
@@ -54,7 +56,13 @@ def simulate(
     """Write a simulated recording, with its true values on /truth."""
     from tectum.io.ros.recording import record_capture, record_truth, write_bag
     from tectum.simulate.scenes import Simulation
+    from tectum.simulate.wheel import SAMPLES, wheel_messages
 
+    if scene == "wheel":
+        with write_bag(bag) as writer:
+            writer.write(wheel_messages(frames or SAMPLES, noise))
+        print(f"Wrote {bag}")
+        return
     simulation = Simulation(scene, frames, scale, noise)
     with write_bag(bag) as writer:
         for index in progress(range(len(simulation)), len(simulation), "Simulating"):

@@ -1,6 +1,8 @@
 """`tectum run`."""
 
 import logging
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -45,11 +47,11 @@ def run(
     from tectum.cli.runner import run_pipeline
     from tectum.config import Config, parse_assignments
     from tectum.pipeline import Pipeline
+    from tectum.records import Capture, Readings
 
     recording = options.open_recording(
         source, sequence, topic, calibration, detections, target_frame
     )
-    span = options.frame_span(frames, recording)
     flags = {
         "camera.stills": True if stills or recording.stills else None,
         "depth.source": "none" if no_depth else None,
@@ -65,7 +67,14 @@ def run(
         logging.warning("the memory %s does not exist, so nothing is known", memory)
     if remember:
         pipeline.claim_memory()
-    captures = recording.captures(span.start, span.stop)
+    captures: Iterable[Capture | Readings]
+    if signals := pipeline.signals:
+        count, readings = recording.readings(signals)
+        span = options.frame_span(frames, count)
+        captures = islice(readings, span.start, span.stop)
+    else:
+        span = options.frame_span(frames, len(recording))
+        captures = recording.captures(span.start, span.stop)
     finished = run_pipeline(pipeline, recording, captures, span, out, video, bag, remember=remember)
     if not finished:
         raise Exit(INTERRUPTED)

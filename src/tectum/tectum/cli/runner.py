@@ -9,21 +9,22 @@ from tectum.cli.process import prepare_for_frames
 from tectum.cli.terminal import progress, stop_request
 from tectum.errors import TectumError
 from tectum.io import results
-from tectum.io.files import whole
 from tectum.io.pictures import annotated
 from tectum.io.sources import Source
 from tectum.pipeline import Pipeline, Result
-from tectum.records import Capture, NeuralMap
+from tectum.records import Capture, NeuralMap, Readings
 from tectum.report.digest import Digest
 from tectum.stages.base import OBJECTS
+from tectum.writing import whole
 
-Writer = Callable[[Capture, Result], object]
+Writer = Callable[[int, str | None, Result], object]
+"""Takes a frame's number, name and result."""
 
 
 def run_pipeline(
     pipeline: Pipeline,
     source: Source,
-    captures: Iterable[Capture],
+    inputs: Iterable[Capture | Readings],
     span: range,
     out: Path,
     video: Path | None = None,
@@ -38,13 +39,16 @@ def run_pipeline(
         with ExitStack() as files:
             writers = _open_writers(files, pipeline, source, out, video, bag)
             try:
-                for capture in progress(captures, len(span), "Running"):
-                    if capture.image is None and not source.options.detections:
-                        raise TectumError(f"{source.path} has no images; add --detections FILE")
-                    result = pipeline.process(capture)
+                for index, given in enumerate(progress(inputs, len(span), "Running"), span.start):
+                    name = None
+                    if isinstance(given, Capture):
+                        index, name = given.index, given.name
+                        if given.image is None and not source.options.detections:
+                            raise TectumError(f"{source.path} has no images; add --detections FILE")
+                    result = pipeline.process(given)
                     for write in writers:
-                        write(capture, result)
-                    digest.add(capture.index, result)
+                        write(index, name, result)
+                    digest.add(index, result)
                     if stop.is_set():
                         break
             except TectumError as error:
@@ -61,7 +65,8 @@ def run_pipeline(
         raise fault
     ending = "" if complete else " before the interruption"
     milliseconds = sum(digest.stage_ms.values())
-    print(f"{digest.frames} frames{ending}, {digest.tracks} tracks, {milliseconds:.1f} ms a frame")
+    tracks = "" if pipeline.signals else f", {digest.tracks} tracks"
+    print(f"{digest.frames} frames{ending}{tracks}, {milliseconds:.1f} ms a frame")
     print(f"Report: {out / results.REPORT_FILE}")
     return complete
 
@@ -74,24 +79,32 @@ def _open_writers(
     video: Path | None,
     bag: Path | None,
 ) -> list[Writer]:
-    scratch = files.enter_context(whole(out / results.OBJECTS_FILE))
-    lines = files.enter_context(scratch.open("w", encoding="utf-8"))
-    writers: list[Writer] = [
-        lambda capture, result: lines.write(
-            results.objects_line(capture, result.records[OBJECTS.name])
+    def open_lines(name: str) -> Callable[[str], object]:
+        scratch = files.enter_context(whole(out / name))
+        return files.enter_context(scratch.open("w", encoding="utf-8")).write
+
+    writers: list[Writer] = []
+    if not pipeline.signals:
+        add_objects = open_lines(results.OBJECTS_FILE)
+        writers.append(
+            lambda i, name, x: add_objects(results.objects_line(i, name, x.records[OBJECTS.name]))
         )
-    ]
-    if video and video.exists() and source.path.exists() and video.samefile(source.path):
-        raise TectumError(f"--video would overwrite the recording {video}; name another file")
+    if any(stage.name != stage.kind or not stage.standard for stage in pipeline.stages):
+        add_maps = open_lines(results.MAPS_FILE)
+        writers.append(lambda i, _, x: add_maps(results.maps_line(i, x.header, x.records)))
     if video:
+        if pipeline.signals:
+            raise TectumError("signals make no video; leave --video out")
+        if video.exists() and source.path.exists() and video.samefile(source.path):
+            raise TectumError(f"--video would overwrite the recording {video}; name another file")
         add_picture = files.enter_context(results.write_video(video, source.rate))
-        writers.append(lambda _, result: add_picture(annotated(result.frame, result.objects)))
+        writers.append(lambda _, __, x: add_picture(annotated(x.frame, x.objects)))
     if bag:
         kept = [
             (t.name, t.record) for t in pipeline.outputs if t == OBJECTS or t.record is NeuralMap
         ]
         add_records = files.enter_context(results.write_results_bag(bag, kept))
-        writers.append(lambda _, result: add_records(result.records))
+        writers.append(lambda _, __, x: add_records(x.header, x.records))
     return writers
 
 

@@ -1,11 +1,8 @@
-"""Reading text and pictures as users save them, and writing files whole or not at all."""
+"""Reading text and pictures as users save them."""
 
 import gzip
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -113,15 +110,3 @@ def depth_in_metres(raw: Array) -> Array:
 
 def depth_in_millimetres(metres: Array) -> Array:
     return np.where(metres < 65.5, np.rint(metres * 1000), 0).astype(np.uint16)
-
-
-@contextmanager
-def whole(path: Path) -> Iterator[Path]:
-    """A scratch path whose file or folder takes the place of `path` once the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=path.parent))
-    try:
-        yield scratch / path.name
-        (scratch / path.name).replace(path)
-    finally:
-        shutil.rmtree(scratch)

@@ -87,7 +87,12 @@ def depth_picture(depth: Depth) -> Array | None:
 def map_picture(neural_map: NeuralMap) -> Array:
     """A row of neurons for each object; or, for a sheet, all objects' activity at once."""
     activity = neural_map.activity
-    cells = activity[:, 0] if activity.shape[1] == 1 else activity.max(axis=0, initial=0)
+    is_sheet = neural_map.axis.kind == "sheet"
+    cells = (
+        activity.max(axis=0, initial=0)
+        if is_sheet
+        else np.vstack([np.empty((0, activity.shape[2]), np.float32), *activity])
+    )
     cells = cells if cells.size else np.zeros((1, max(activity.shape[2], 1)), np.float32)
     zoom = max(256 // cells.shape[1], 1)
     rows = min(len(cells) * zoom, 512)

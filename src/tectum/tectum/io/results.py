@@ -1,6 +1,7 @@
 """A run's objects.jsonl, its video and its bag."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
@@ -10,25 +11,39 @@ from typing import Any
 import cv2
 
 from tectum.errors import TectumError
-from tectum.io.files import whole
-from tectum.records import Array, Capture, Object, ObjectArray
+from tectum.learn.codes import ClassCode
+from tectum.records import Array, Header, NeuralMap, Object, ObjectArray
+from tectum.writing import whole
 
-EVALUATION_FILE = "evaluation.json"
+EVALUATION_FILE, MAPS_FILE = "evaluation.json", "maps.jsonl"
 OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "report.html"
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 _KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))
 _KEYS.remove("mask")
 
 
-def objects_line(capture: Capture, found: ObjectArray) -> str:
+def objects_line(index: int, name: str | None, found: ObjectArray) -> str:
     line = {
-        "frame": capture.index,
-        "name": capture.name,
+        "frame": index,
+        "name": name,
         "stamp": found.header.seconds,
         "frame_id": found.header.frame_id,
         "objects": [{key: _rounded(getattr(x, key)) for key in _KEYS} for x in found.objects],
     }
     return json.dumps(line, allow_nan=False) + "\n"
+
+
+def maps_line(index: int, header: Header, records: Mapping[str, Any]) -> str:
+    """What each map of numbers or classes reads as, by topic; null where it is silent."""
+    maps = {name: x for name, x in records.items() if isinstance(x, NeuralMap)}
+    line: dict[str, Any] = {"frame": index, "stamp": header.seconds}
+    line["ids"] = next((x.ids for x in maps.values()), ())
+    for name, x in maps.items():
+        if x.axis.kind == "classes":
+            line[name] = ClassCode(x.axis.labels).decode(x.activity[:, 0])[0]
+        elif x.axis.kind != "sheet":
+            line[name] = [round(value, 8) if math.isfinite(value) else None for value in x.values]
+    return json.dumps(line) + "\n"
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
@@ -98,7 +113,7 @@ def write_video(path: Path, rate: float) -> Iterator[Callable[[Array | None], No
 @contextmanager
 def write_results_bag(
     path: Path, topics: Iterable[tuple[str, type]]
-) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+) -> Iterator[Callable[[Header, Mapping[str, Any]], None]]:
     """A function that adds one frame's records, on the topics that the nodes would publish."""
     from tectum.io.ros import outlets, recording, types, wire  # slow to import
 
@@ -107,8 +122,7 @@ def write_results_bag(
         wire.register(record)
         wanted += outlets.outlets(name, record)
 
-    def add(records: Mapping[str, Any]) -> None:
-        header = records["frame"].header
+    def add(header: Header, records: Mapping[str, Any]) -> None:
         for outlet in wanted:
             if (message := outlet.make(records, types.build)) is not None:
                 bag.write([recording.Recorded.of("/" + outlet.topic.lstrip("/"), header, message)])

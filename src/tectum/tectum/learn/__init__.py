@@ -6,6 +6,12 @@ from typing import Any
 # Imported on use: scikit-learn takes a second to load, and the pipeline does without it.
 _MODULES = {
     "Association": "association",
+    "AngleCode": "codes",
+    "DeepPropreClassifier": "supervised",
+    "GatedSOM": "som",
+    "MutualSOM": "som",
+    "PropreClassifier": "supervised",
+    "PropreRegressor": "supervised",
     "ClassCode": "codes",
     "HebbianLink": "hebbian",
     "NeuralField": "field",

@@ -28,9 +28,10 @@ class ScalarCode:
                 "range (above 0 on a log axis) and at least 3 neurons"
             )
 
-    @classmethod
-    def along(cls, axis: Axis, neurons: int) -> "ScalarCode":
-        return cls(axis.low, axis.high, neurons, log=axis.kind == "log")
+    @staticmethod
+    def along(axis: Axis, neurons: int) -> "ScalarCode":
+        code = AngleCode if axis.kind == "angle" else ScalarCode
+        return code(axis.low, axis.high, neurons, log=axis.kind == "log")
 
     @property
     def axis(self) -> Axis:
@@ -65,12 +66,19 @@ class ScalarCode:
         return self.value(places), confidence
 
     def bump(self, places: Array, confidence: ArrayLike = 1.0, spread: ArrayLike = 0.0) -> Array:
-        span = self.neurons - 1
-        offsets = np.arange(self.neurons) - places[..., None] * span
+        span, offsets = self.neurons - 1, self._offsets(places)
         variance = self.width**2 + (np.asarray(spread)[..., None] * span) ** 2
         exponent = -0.5 * offsets**2 / variance
         activity = np.asarray(confidence)[..., None] * np.exp(np.maximum(exponent, -30))
         return np.where(exponent > -30, activity, 0).astype(np.float32)
+
+    def centre(self, activity: Array) -> Array:
+        """The centre of mass, for a field's flat-topped bubble. NaN where the neurons are silent."""
+        mass = np.where(activity.any(axis=-1), activity.sum(axis=-1), np.nan)
+        return activity @ np.linspace(0, 1, self.neurons) / mass
+
+    def _offsets(self, places: Array) -> Array:
+        return np.arange(self.neurons) - places[..., None] * (self.neurons - 1)
 
     def peak(self, activity: Array) -> tuple[Array, Array]:
         """Place and height of the highest bump, read between the neurons."""
@@ -86,6 +94,37 @@ class ScalarCode:
         height = np.exp(centre + rise * shift + bend * shift**2 / 2)
         heard = activity.max(axis=-1) > 0
         return np.where(heard, (middle + shift) / (self.neurons - 1), np.nan), height * heard
+
+
+@dataclass(frozen=True)
+class AngleCode(ScalarCode):
+    """An angle on a ring of neurons, where `high` is `low` again."""
+
+    low: float = -np.pi
+    high: float = np.pi
+
+    @property
+    def axis(self) -> Axis:
+        return Axis("angle", self.low, self.high)
+
+    def place(self, values: ArrayLike) -> Array:
+        values = np.asarray(values, float)
+        return (
+            (np.where(np.isfinite(values), values, np.nan) - self.low) / (self.high - self.low) % 1
+        )
+
+    def peak(self, activity: Array) -> tuple[Array, Array]:
+        phasor = activity @ np.exp(2j * np.pi * np.arange(self.neurons) / self.neurons)
+        places = np.where(activity.any(axis=-1), np.angle(phasor) / (2 * np.pi) % 1, np.nan)
+        return places, activity.sum(axis=-1) / (self.width * np.sqrt(2 * np.pi))
+
+    def centre(self, activity: Array) -> Array:
+        return self.peak(activity)[0]
+
+    def _offsets(self, places: Array) -> Array:
+        return (
+            (np.arange(self.neurons) / self.neurons - places[..., None] + 0.5) % 1 - 0.5
+        ) * self.neurons
 
 
 @dataclass(frozen=True)

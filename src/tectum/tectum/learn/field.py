@@ -31,6 +31,8 @@ class NeuralField:
     """Inhibition for each fully active neuron in a bubble's cross-section."""
     interneuron_tau: float = 1.5
     steepness: float = 10.0
+    ring: bool = False
+    """Whether its edges join, as those of an angle's code do."""
     seed: int = 0
     potential: Array = field(init=False, repr=False)
     interneuron: float = field(init=False, repr=False)
@@ -56,7 +58,7 @@ class NeuralField:
         for _ in range(steps):
             activity = self.activity
             near, far = (
-                gaussian_filter(activity, width * spatial, mode="constant")
+                gaussian_filter(activity, width * spatial, mode="wrap" if self.ring else "constant")
                 for width in (self.excitation_width, self.inhibition_width)
             )
             load = np.maximum(activity - expit(self.steepness * self.rest), 0).sum() / cross_section

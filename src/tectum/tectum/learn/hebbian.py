@@ -11,6 +11,8 @@ class HebbianLink:
     Under full activity a weight settles at rate / decay.
     """
 
+    SAVED = ("weights",)
+
     def __init__(self, pre: int, post: int, rate: float = 0.001, decay: float = 0.001) -> None:
         self.rate, self.decay = rate, decay
         self.weights = np.zeros((pre, post))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tectum.compiled import kernel
+from tectum.learn.device import squared_distances
 from tectum.records import Array
 
 BLOCK = 96
@@ -36,12 +37,33 @@ class Schedule:
 class Sheet:
     """Prototypes on a grid, which learn a map of their input."""
 
+    SAVED = ("weights", "steps")
+
     def __init__(
-        self, shape: tuple[int, int], weights: Array, rate: Schedule, radius: Schedule
+        self,
+        shape: tuple[int, int],
+        weights: Array,
+        rate: Schedule,
+        radius: Schedule,
+        toroidal: bool = False,
     ) -> None:
         self.shape, self.rate, self.radius = shape, rate, radius
+        self.toroidal = toroidal
         self.steps = 0
         self.weights = weights
+
+    @classmethod
+    def around(cls, sample: Array, shape: tuple[int, int], seed: int, half_life: float) -> "Sheet":
+        """A sheet that starts close to one sample, with usual schedules."""
+        rate, radius = Schedule(0.5, 0.02, half_life), Schedule(max(*shape, 2) / 4, 0.5, half_life)
+        sheet = cls(shape, np.zeros((shape[0] * shape[1], 0)), rate, radius)
+        sheet.start_at(sample, seed)
+        return sheet
+
+    def start_at(self, sample: Array, seed: int) -> None:
+        """Scatter the prototypes closely round a first sample, whose precision they take."""
+        noise = np.random.default_rng(seed).normal(size=(len(self.weights), len(sample)))
+        self.weights = (sample + 1e-2 * (np.abs(sample).max() or 1) * noise).astype(sample.dtype)
 
     @property
     def weights(self) -> Array:
@@ -55,8 +77,7 @@ class Sheet:
 
     def distances(self, samples: Array) -> Array:
         """Squared distance from each sample to each prototype."""
-        squares = np.einsum("ij,ij->i", samples, samples)
-        return np.maximum(squares[:, None] - 2 * (samples @ self._weights.T) + self._norms, 0)
+        return squared_distances(samples, self._weights, self._norms)
 
     def learn(self, samples: Array) -> Array:
         """Learn the samples in order, and give the unit that won each."""
@@ -69,7 +90,14 @@ class Sheet:
             block = samples[part]
             dots, gram = block @ self._weights.T, block @ block.T
             shares, kept = _compete(
-                dots, gram, self._norms, rates[part], radii[part], self.shape[1], winners[part]
+                dots,
+                gram,
+                self._norms,
+                rates[part],
+                radii[part],
+                self.shape[1],
+                self.toroidal,
+                winners[part],
             )
             # Once the radius is small, most shares are zero and a product would waste its time.
             if radii[start] ** 2 * 100 < SPARSE_SHARE * len(kept) or len(block) < 4:
@@ -80,16 +108,28 @@ class Sheet:
         return winners
 
 
+@kernel("i8(i8, i8, i8, b1)")
+def _apart(a: int, b: int, side: int, toroidal: bool) -> int:
+    return min(abs(a - b), side - abs(a - b)) if toroidal else abs(a - b)
+
+
 def _for_floats(signature: str) -> list[str]:
     return [signature.replace("real", real) for real in ("f4", "f8")]
 
 
 @kernel(
-    *_for_floats("(real[:, ::1], real[:, ::1], real[::1], f8[::1], f8[::1], i8, i8[::1])"),
+    *_for_floats("(real[:, ::1], real[:, ::1], real[::1], f8[::1], f8[::1], i8, b1, i8[::1])"),
     fastmath=True,
 )
 def _compete(
-    dots: Array, gram: Array, norms: Array, rates: Array, radii: Array, width: int, winners: Array
+    dots: Array,
+    gram: Array,
+    norms: Array,
+    rates: Array,
+    radii: Array,
+    width: int,
+    toroidal: bool,
+    winners: Array,
 ) -> tuple[Array, Array]:
     """Run a block on dot products. Gives each prototype's share of each sample, and of itself."""
     count, units = dots.shape
@@ -110,11 +150,11 @@ def _compete(
 
         falloff = -0.5 / radii[t] ** 2
         for column in range(width):
-            nearness = np.exp(falloff * (column - winner % width) ** 2)
+            nearness = np.exp(falloff * _apart(column, winner % width, width, toroidal) ** 2)
             across[column] = nearness if nearness > negligible else 0
         first, end = units, 0
         for row in range(height):
-            nearness = np.exp(falloff * (row - winner // width) ** 2)
+            nearness = np.exp(falloff * _apart(row, winner // width, height, toroidal) ** 2)
             if nearness > negligible:
                 first, end = min(first, row * width), (row + 1) * width
                 down, line = real(rates[t] * nearness), pull[row * width : end]

@@ -51,6 +51,19 @@ def distance_chart(samples: Sequence[Sample]) -> bytes | None:
     return png(figure)
 
 
+def traces_chart(traces: Mapping[str, Mapping[int, tuple[float, float]]]) -> bytes | None:
+    if not (shown := list(traces.items())[:16]):
+        return None
+    figure = Figure((10, 0.4 + 1.1 * len(shown)), layout="constrained")
+    panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
+    for axes, (name, trace) in zip(panels, shown, strict=True):
+        axes.plot(np.repeat(list(trace), 2), np.ravel(list(trace.values())), linewidth=1)
+        axes.set_title(name, fontsize=9, loc="left", pad=2)
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[-1].set_xlabel("frame")
+    return png(figure)
+
+
 def maps_chart(maps: Mapping[str, NeuralMap]) -> bytes | None:
     active = {name: x for name, x in maps.items() if x.activity.size}
     if not active:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from tectum.io import pictures
 from tectum.pipeline import Result
@@ -43,6 +44,8 @@ class Digest:
     """An even draw from all learnt distances."""
     maps: dict[str, NeuralMap] = field(default_factory=dict)
     maps_frame: int = 0
+    traces: dict[str, dict[int, tuple[float, float]]] = field(default_factory=dict)
+    """Without a camera: each map's first number, lowest and highest, by frame."""
     _total_ms: dict[str, float] = field(default_factory=dict)
     _offered: int = 0
     _random: random.Random = field(default_factory=lambda: random.Random(0))
@@ -55,6 +58,9 @@ class Digest:
         self.frames += 1
         for stage, ms in result.stage_ms.items():
             self._total_ms[stage] = self._total_ms.get(stage, 0.0) + ms
+        if "frame" not in result.records:
+            self._trace(index, result)
+            return
         for found in result.objects:
             self.sightings[found.label] += 1
             self.tracks = max(self.tracks, found.id)
@@ -66,6 +72,17 @@ class Digest:
             self.maps_frame = index
         if index - self.span.start >= (len(self.snapshots) + 0.5) * len(self.span) // SNAPSHOTS:
             self._snap(index, result)
+
+    def _trace(self, index: int, result: Result) -> None:
+        """Keep each signal's extremes over a stretch of frames, so that no spike is thinned out."""
+        self.maps = {k: x for k, x in result.records.items() if isinstance(x, NeuralMap)}
+        self.maps_frame = index
+        stretch = index - (index - self.span.start) % (1 + len(self.span) // SAMPLES)
+        for name, neural_map in self.maps.items():
+            if neural_map.values:
+                trace, value = self.traces.setdefault(name, {}), neural_map.values[0]
+                low, high = trace.get(stretch, (value, value))
+                trace[stretch] = (float(np.fmin(low, value)), float(np.fmax(high, value)))
 
     def _draw(self, sample: Sample) -> None:
         self._offered += 1

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tectum.report.charts import distance_chart, maps_chart
+from tectum.report.charts import distance_chart, maps_chart, traces_chart
 from tectum.report.digest import Digest
 
 
@@ -23,5 +23,6 @@ def render_report(title: str, facts: Mapping[str, str], digest: Digest) -> str:
         total_ms=sum(digest.stage_ms.values()),
         median_gap=100 * float(np.median(gaps)) if gaps else None,
         distance_chart=distance_chart(digest.samples),
+        traces_chart=traces_chart(digest.traces),
         maps_chart=maps_chart(digest.maps),
     )

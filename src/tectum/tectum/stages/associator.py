@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Annotated
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,9 +11,9 @@ from tectum.errors import TectumError
 from tectum.learn.association import Association, Code, Readout
 from tectum.learn.codes import ClassCode, ScalarCode
 from tectum.records import Array, Axis, NeuralMap
-from tectum.stages.base import Settings, Stage, State, fixed, map_topic
+from tectum.stages.base import Settings, Side, Stage, State, fixed, map_topic, same_things
 
-Side = Annotated[int, Field(ge=1, le=100)]
+MAX_NUMBERS = 17
 
 
 class AssociatorSettings(Settings):
@@ -55,23 +55,26 @@ class AssociatorStage(Stage[AssociatorSettings]):
         self._associations: dict[str, Association] = {}
 
     def process(self, *maps: NeuralMap) -> tuple[NeuralMap, ...]:
-        header, ids = maps[0].header, maps[0].ids
-        if any(other.ids != ids for other in maps):
-            raise TectumError(f"the maps of '{self.name}' describe different things; check inputs")
-        association = self._association(maps)
+        header, ids, origin = maps[0].header, maps[0].ids, maps[0].origin
+        same_things(self.name, maps)
+        if not all(x.activity.shape[1] for x in maps):  # a signal has not spoken yet
+            return (replace(maps[-1], activity=maps[-1].activity[:, :0], values=()),) * len(
+                self.writes
+            )
+        parts = self._parts(maps)
+        association = self._association(parts)
         association.readout = self.settings.readout
         association.moments.locality = self.settings.locality
-        activities = {
-            name: self._activity(association, name, neural_map)
-            for name, neural_map in zip(self._names, maps, strict=True)
-        }
-        sheet = association.activate({name: activities[name] for name in self.settings.inputs})
+        activities = {name: self._activity(association, name, x) for name, x in parts.items()}
+        sheet = association.activate({name: activities[name] for name in list(parts)[:-1]})
         sheet = sheet.reshape(len(ids), *self.settings.shape).astype(np.float32)
-        results = [NeuralMap(header, Axis("sheet"), ids, sheet)]
+        results = [NeuralMap(header, Axis("sheet"), ids, sheet, origin=origin)]
         for name in self._predicted:
             guess, axis = association.predict(name, activities), association.codes[name].axis
             values, spreads = (*guess.values.tolist(),), (*guess.spreads.tolist(),)
-            results.append(NeuralMap(header, axis, ids, guess.activity[:, None], values, spreads))
+            results.append(
+                NeuralMap(header, axis, ids, guess.activity[:, None], values, spreads, origin)
+            )
         if self.settings.learn:
             association.learn(activities)
         return tuple(results)
@@ -79,16 +82,29 @@ class AssociatorStage(Stage[AssociatorSettings]):
     def learnt(self) -> Mapping[str, State]:
         return {key: x.state() for key, x in self._associations.items() if x.sheet.steps}
 
-    def _association(self, maps: tuple[NeuralMap, ...]) -> Association:
+    def _parts(self, maps: tuple[NeuralMap, ...]) -> dict[str, NeuralMap]:
+        """The maps by name, with each number of a vector as a map of its own."""
+        parts = {}
+        for name, given in zip(self._names, maps, strict=True):
+            rows = 1 if given.axis.kind == "sheet" else given.activity.shape[1]
+            if (rows > 1 and name in self._predicted) or len(parts) + rows > MAX_NUMBERS:
+                raise TectumError(f"'{name}' has too many numbers for an associator; use propre")
+            for row in range(rows):
+                parts[f"{name}[{row}]" if row else name] = replace(
+                    given, activity=given.activity[:, row:]
+                )
+        return parts
+
+    def _association(self, maps: Mapping[str, NeuralMap]) -> Association:
         """The one for this camera and these codes: a row, above all, depends on the mounting."""
-        codes = {name: _code(name, x) for name, x in zip(self._names, maps, strict=True)}
+        codes = {name: _code(name, x) for name, x in maps.items()}
         axes = [
             (name, code.axis.kind, code.low, code.high, code.neurons)
             if isinstance(code, ScalarCode)
             else name
             for name, code in codes.items()
         ]
-        key = json.dumps([maps[0].origin, self.settings.shape, *axes])
+        key = json.dumps([maps[self.settings.target].origin, self.settings.shape, *axes])
         if key not in self._associations:
             self._associations[key] = Association(codes, self.settings.shape)
             if saved := self.store.recall(self.name, key):

@@ -1,16 +1,29 @@
 """What a stage is. Its options, node, parameters and topics all follow from what it declares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, Protocol, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
-from tectum.records import Array, Capture, Depth, Frame, NeuralMap, ObjectArray, Ranging, View
+from tectum.errors import TectumError
+from tectum.records import (
+    Array,
+    Capture,
+    Depth,
+    Frame,
+    NeuralMap,
+    ObjectArray,
+    Ranging,
+    Readings,
+    Signal,
+    View,
+)
 
 State = Mapping[str, Array]
+Side = Annotated[int, Field(ge=1, le=100)]
 NAME_PATTERN = r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$"
 """Legal as part of a ROS node, topic or parameter name."""
 
@@ -29,6 +42,9 @@ class Topic:
 
 
 CAPTURE = Topic("capture", Capture)
+SAMPLED = Topic("sampled", Readings)
+"""With CAPTURE, the two ways into a pipeline."""
+READINGS = Topic("readings", Readings)
 FRAME = Topic("frame", Frame)
 RANGING = Topic("ranging", Ranging)
 GIVEN_BOXES = Topic("given_boxes", ObjectArray)
@@ -43,6 +59,11 @@ OBJECTS = Topic("objects", ObjectArray)
 def map_topic(name: str) -> Topic:
     """`size` is an encoder's `maps/size`; any other stage's map is named in full."""
     return Topic(name if "/" in name else f"maps/{name}", NeuralMap)
+
+
+def same_things(stage: str, maps: Sequence[NeuralMap]) -> None:
+    if any(other.ids != maps[0].ids for other in maps):
+        raise TectumError(f"the maps of '{stage}' describe different things; check its inputs")
 
 
 class Settings(BaseModel):
@@ -85,6 +106,8 @@ class Stage(ABC, Generic[S]):
     settings_type: ClassVar[type[Settings]]
     reads: tuple[Topic, ...]
     writes: tuple[Topic, ...]
+    signals: tuple[Signal, ...] = ()
+    """What it wants in `READINGS`."""
 
     def __init_subclass__(cls) -> None:
         (cls.settings_type,) = get_args(cls.__orig_bases__[0])  # type: ignore[attr-defined]

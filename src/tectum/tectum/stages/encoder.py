@@ -1,15 +1,25 @@
-"""Neural maps of each object's quantities."""
+"""Neural maps of each object's quantities, or of numbers on any topics."""
 
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from tectum.learn.codes import ClassCode, ScalarCode
 from tectum.records import UNKNOWN, Frame, NeuralMap, Object, ObjectArray
-from tectum.stages.base import FRAME, RECOGNIZED, Settings, Stage, fixed, map_topic
+from tectum.stages.base import (
+    FRAME,
+    NAME_PATTERN,
+    READINGS,
+    RECOGNIZED,
+    Settings,
+    Stage,
+    fixed,
+    map_topic,
+)
+from tectum.stages.signals import SignalCoder, SignalSettings
 from tectum.vision.quantities import object_quantities
 
 Quantity = Literal["class", "size", "aspect", "row", "column", "distance"]
@@ -31,6 +41,11 @@ class EncoderSettings(Settings):
     ranges: dict[Quantity, tuple[float, float]] = fixed({})
     """Lowest and highest value of a quantity. Narrow ranges sharpen the `hebbian` read-out."""
 
+    signals: dict[Annotated[str, Field(pattern=NAME_PATTERN)], SignalSettings] = fixed(
+        {}, max_length=64
+    )
+    """Numbers on [any topics](learning.md#between-topics), by map name, in place of objects."""
+
     def code(self, quantity: Quantity) -> ScalarCode:
         usual = CODES[quantity]
         low, high = self.ranges.get(quantity, (usual.low, usual.high))
@@ -46,17 +61,25 @@ class EncoderSettings(Settings):
 
 
 class EncoderStage(Stage[EncoderSettings]):
-    """Population codes of each object's class, size, place and measured distance."""
+    """Population codes of each object's class, size, place and measured distance; or of signals."""
 
     kind = "encoder"
-    reads = (FRAME, RECOGNIZED)
 
     def setup(self) -> None:
-        self.writes = tuple(map(map_topic, self.settings.quantities))
+        wanted = self.settings.signals
+        self.reads = (READINGS,) if wanted else (FRAME, RECOGNIZED)
+        self.writes = tuple(map(map_topic, wanted or self.settings.quantities))
+        self._coders = [SignalCoder(name, x, self.settings.neurons) for name, x in wanted.items()]
+        self.signals = tuple(coder.signal for coder in self._coders)
         self._classes = ClassCode()
         self._measured: dict[int, None] = {}
 
-    def process(self, frame: Frame, recognized: ObjectArray) -> tuple[NeuralMap, ...]:
+    def process(self, *records: Any) -> tuple[NeuralMap, ...]:
+        if self._coders:
+            return tuple(coder.encode(records[0]) for coder in self._coders)
+        return self._encode_objects(*records)
+
+    def _encode_objects(self, frame: Frame, recognized: ObjectArray) -> tuple[NeuralMap, ...]:
         objects = recognized.objects
         numbers = object_quantities(objects, frame.camera)
         blank = partial(

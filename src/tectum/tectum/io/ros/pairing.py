@@ -196,7 +196,8 @@ class Pairer:
     def _release(self) -> Bundle:
         lacking = self._lacking()
         stamp, image = self._images.popleft()
-        messages = {"image": image, **self._infos}
+        messages, header = {"image": image, **self._infos}, sensors.decode_header(image)
+        found = self._transforms(header)
         for role, stream in self._streams.items():
             partner = stream.nearest(stamp)
             if partner and abs(partner[0] - stamp) <= stream.tolerance:
@@ -210,8 +211,6 @@ class Pairer:
                 )
             else:
                 self._warn(role, f"an image has no {role}: nothing came on {self.topics[role]}")
-        header = sensors.decode_header(image)
-        found = self._transforms(header)
         unknown = {name for name, transform in found.items() if transform is None}
         recent = [x for x in self._unplaced if 0 <= stamp - x.stamp_ns < self._patience / 2]
         self._unplaced = [*recent[-MOST_QUEUED:], header] if unknown else []

@@ -19,11 +19,11 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from tectum.errors import TectumError
 from tectum.geometry.transforms import STILL_FRAME
-from tectum.io.files import whole
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.markers import detections_2d
 from tectum.io.ros.types import Message, build, serialize, typestore
 from tectum.records import Array, Calibration, Capture, Header, ObjectArray
+from tectum.writing import whole
 
 TRUTH_TOPIC = "/truth"
 _FOR_EVER = QosTime(0, 0)

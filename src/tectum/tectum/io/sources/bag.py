@@ -1,7 +1,7 @@
 """ROS 1 and ROS 2 bags."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -11,16 +11,17 @@ from pathlib import Path
 import numpy as np
 from rosbags.highlevel import AnyReader
 
-from tectum.errors import TectumError
+from tectum.errors import TectumError, suggest
 from tectum.geometry.lenses import pinhole
 from tectum.io.boxes import Annotation, Annotations
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.pairing import Bundle, Pairer
 from tectum.io.ros.recording import TRUTH_TOPIC, Recorded
-from tectum.io.ros.topics import TF_TYPES, choose_topics
+from tectum.io.ros.signals import Sampler
+from tectum.io.ros.topics import ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message, from_ros1, serialize, typestore
 from tectum.io.sources.base import Source, SourceOptions
-from tectum.records import NANOSECONDS, Capture, ObjectArray
+from tectum.records import NANOSECONDS, Capture, ObjectArray, Readings, Signal
 
 PATIENCE = 2.0
 ROAD_BASELINE, ROAD_RANGE = 0.25, 20.0
@@ -59,6 +60,8 @@ class Bag(Source):
     @cached_property
     def profile(self) -> str:  # type: ignore[override]
         """A wide stereo pair or a laser that sees far suggests a vehicle."""
+        if not {*self._types.values()} & {*ROLES["image"]}:
+            return "indoor"
         if "depth" in self.topics or not self.topics.keys() & {"right", "cloud"}:
             return "indoor"
         first = next(self.captures())
@@ -109,10 +112,13 @@ class Bag(Source):
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, Message]]:
         """The messages of some topics, in the order of recording."""
+        return ((topic, message) for topic, _, message in self._timed(topics))
+
+    def _timed(self, topics: Collection[str]) -> Iterator[tuple[str, int, Message]]:
         with self._reader() as reader:
             wanted = [x for x in reader.connections if x.topic in topics]
-            for connection, _, data in reader.messages(wanted) if wanted else ():
-                yield connection.topic, reader.deserialize(data, connection.msgtype)
+            for connection, stamp, data in reader.messages(wanted) if wanted else ():
+                yield connection.topic, stamp, reader.deserialize(data, connection.msgtype)
 
     def recorded(self, topics: Collection[str] | None = None) -> Iterator[Recorded]:
         with self._reader() as reader:
@@ -127,6 +133,20 @@ class Bag(Source):
 
     def message_types(self) -> dict[str, str]:
         return {topic: _ros2_type(kind) for topic, kind in self._types.items()}
+
+    def readings(self, signals: Sequence[Signal]) -> tuple[int, Iterator[Readings]]:
+        sampler = Sampler(signals)
+        names = {topic: "/" + topic.lstrip("/") for topic in sampler.topics}
+        for name in sorted(set(names.values()) - self._types.keys()):
+            raise TectumError(f"{self.path} has no topic {name}; {suggest(name, self._types)}")
+
+        def sampled() -> Iterator[Readings]:
+            for name, arrival_ns, message in self._timed(names.values()):
+                for topic in (topic for topic in names if names[topic] == name):
+                    if readings := sampler.add(topic, message, arrival_ns):
+                        yield readings
+
+        return self._counts[names[signals[0].topic]], sampled()
 
     def companions(self) -> Iterator[Recorded]:
         return self.recorded([*self._tf_topics(), TRUTH_TOPIC])

@@ -1,7 +1,7 @@
 """What every recording offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from tectum.geometry.transforms import STILL_FRAME
 from tectum.io.boxes import Annotations, as_detections, read_boxes
 from tectum.io.calibration import read_calibration
 from tectum.io.tracklets import read_tracklets
-from tectum.records import NANOSECONDS, Capture, Header
+from tectum.records import NANOSECONDS, Capture, Header, Readings, Signal
 
 if TYPE_CHECKING:
     from tectum.io.ros.recording import Recorded
@@ -68,20 +68,12 @@ class Source(ABC):
         """For `tectum info`: name, type, count and rate of each recorded topic."""
         return []
 
-    def span(self, first: int = 0, end: int | None = None) -> range:
-        frames = range(len(self))[first:end]
-        if not frames:
-            raise TectumError(
-                f"no frame of {self.path} is selected; choose from 0:{len(self)} with --frames"
-            )
-        return frames
-
     def captures(self, first: int = 0, end: int | None = None) -> Iterator[Capture]:
         """Frames `first` up to `end`, with the user's calibration and detections."""
         calibrations = [read_calibration(path) for path in self.options.calibrations]
         boxes = self._given_boxes()
         detections = None if boxes is None else as_detections(boxes)
-        for capture in self.read(self.span(first, end)):
+        for capture in self.read(range(len(self))[first:end]):
             if calibrations:
                 capture = replace(capture, calibration=calibrations[0])
             if calibrations[1:]:
@@ -100,6 +92,10 @@ class Source(ABC):
     def companions(self) -> Iterator["Recorded"]:
         """What a converted copy keeps as it is: a bag's TF, and its true values."""
         return iter(())
+
+    def readings(self, signals: Sequence[Signal]) -> tuple[int, Iterator[Readings]]:
+        """How many samples of these signals there are, and the samples."""
+        raise TectumError(f"{self.path} has no topics to take signals from; give a ROS bag")
 
     def message_types(self) -> dict[str, str]:
         """The type of each topic of `recorded`."""

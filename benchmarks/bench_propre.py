@@ -59,7 +59,7 @@ class River:
     def score(self, X: Array, y: Array) -> float:
         import pandas as pd
 
-        return np.mean(self.model.predict_many(pd.DataFrame(X)).to_numpy() == y)
+        return np.mean(self.model.predict_many(pd.DataFrame(X)).to_numpy(int) == y)
 
 
 def stream(learner: object, order: Array) -> None:

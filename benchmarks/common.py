@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tectum import Config, Pipeline
+import tectum
 from tectum.records import Array
 
 ROOT = Path(__file__).parents[1]
@@ -25,9 +25,9 @@ def scratch() -> Path:
 
 def fresh_pipeline(
     profile: str, overrides: dict[str, Any] | None = None, **options: Any
-) -> Pipeline:
+) -> "tectum.Pipeline":
     """With an empty memory."""
-    return Pipeline(Config.load(profile, overrides=overrides, **options), scratch())
+    return tectum.Pipeline(tectum.Config.load(profile, overrides=overrides, **options), scratch())
 
 
 def seconds(work: Callable[..., object], *arguments: Any) -> float:

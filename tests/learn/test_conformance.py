@@ -45,13 +45,7 @@ def answers(learner, X):
     return learner.predict(X[:50]) if is_regressor(learner) else learner.transform(X[:50])
 
 
-def exempt(learner):
-    if isinstance(learner, DeepPropreClassifier):
-        return {"check_classifiers_train": "its two-feature table is no image"}
-    return {}
-
-
-@parametrize_with_checks(USUAL, expected_failed_checks=exempt)
+@parametrize_with_checks(USUAL)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

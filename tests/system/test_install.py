@@ -21,7 +21,8 @@ def test_a_wheel_runs_the_demo_outside_the_checkout(root, tmp_path):
 
 
 def test_the_manuals_examples_run(root, tmp_path):
-    (tmp_path / "bags").symlink_to(root / "bags")
+    for folder in ("bags", "config"):
+        (tmp_path / folder).symlink_to(root / folder)
     pages = "".join(page.read_text() for page in (root / "README.md", *root.glob("docs/*.md")))
     programs = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)
     commands = re.findall(r"^tectum ([^#\n]*)", pages, re.MULTILINE)

@@ -12,7 +12,8 @@ from tectum.learn.topology import Cascade, lay_out
 from tectum.records import Array
 
 CHUNK = 2048
-CLEAR = 0.75
+RIVALS = 3
+CLEAR = 0.7
 """The winner's squared distance over another class's nearest, under which a cascade stops early."""
 REMOTENESS = 0.25
 """Share of novelty that comes from distance alone."""
@@ -58,11 +59,11 @@ class Answers:
         """With the cascade, only the inputs between two classes meet all units and the read-out."""
         if not cascaded:
             return (self.outputs(inputs) * self._gains).argmax(axis=1)
-        units, distances = self.cascade.candidates(inputs)
+        units, distances = self.cascade.nearest(inputs, RIVALS)
         labels = self.layer.labels[units]
-        classes = labels[np.arange(len(inputs)), distances.argmin(axis=1)]
+        classes = labels[:, 0].copy()
         rival = np.where(labels == classes[:, None], np.inf, distances).min(axis=1)
-        if (unclear := distances.min(axis=1) > CLEAR * rival).any():
+        if (unclear := distances[:, 0] > CLEAR * rival).any():
             classes[unclear] = self.classify(inputs[unclear])
         return classes
 

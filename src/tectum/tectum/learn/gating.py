@@ -8,7 +8,8 @@ from tectum.records import Array
 
 MEMORY = 0.002
 """Rate of the link, and of the running mean that predictability is held against."""
-MARGIN = 0.1
+MARGIN = 0.35
+"""Share of the way from the usual predictability to 1 that a sample must reach."""
 UNGATED_EPOCHS = 10
 """Samples for each unit that are all learnt: nothing can be predicted before there is a map."""
 

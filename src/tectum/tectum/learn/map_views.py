@@ -31,7 +31,7 @@ class MapLearner(Learner):
         if not self._has_learnt:
             return np.full(len(inputs), -1)
         if self.search == "cascade":
-            return self._laid_out()[1][in_chunks(self._cascade().winners, inputs)]
+            return self._laid_out()[1][in_chunks(self._cascade().winners, inputs, 256)]
         return self._laid_out()[1][in_chunks(lambda x: self._distances(x).argmin(axis=1), inputs)]
 
     def u_matrix(self) -> Array:

@@ -80,7 +80,7 @@ class Propre:
         return len(self.seen)
 
     def learn(self, batch: Batch) -> None:
-        if (classes := int(batch.labels.max()) + 1) > self.classes:
+        if (classes := max(batch.labels.tolist()) + 1) > self.classes:
             self.add_classes(classes - self.classes)
         for _ in self.pending.fill(batch):
             self._digest()

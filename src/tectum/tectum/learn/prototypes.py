@@ -88,7 +88,10 @@ class Prototypes:
         points = np.vstack([moved.astype("f4"), new.inputs])
         masses = np.concatenate([masses, np.full(new.size, stands_for)])
         votes = np.vstack([self.votes, new.labels[:, None] == np.arange(self.votes.shape[1])])
-        groups = merge_groups(points - points.mean(axis=0), masses, votes.argmax(axis=1), units)
+        labels = votes.argmax(axis=1)
+        # A class that has had few samples is no less worth its units.
+        worth = masses / np.bincount(labels, masses)[labels]
+        groups = merge_groups(points - points.mean(axis=0), worth, labels, units)
         members = (groups, np.arange(len(groups)))
         self.masses, self.votes = (
             np.bincount(groups, masses),

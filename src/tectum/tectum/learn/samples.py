@@ -48,8 +48,8 @@ class Reservoir:
 
     def offer(self, batch: Batch) -> None:
         fitting = min(self.capacity - self.size, batch.size)
-        for store, given in zip(self._store, batch, strict=True):
-            store[self.size : self.size + fitting] = given[:fitting]
+        free = slice(self.size, self.size + fitting)
+        self.inputs[free], self.labels[free], self.values[free] = batch.rows(slice(fitting))
         if fitting < batch.size:
             random = np.random.default_rng((self.seed, self.offered))
             places = random.integers(self.offered + 1 + np.arange(fitting, batch.size))
@@ -61,6 +61,9 @@ class Reservoir:
 
     def fill(self, batch: Batch) -> Iterator[None]:
         """Take the samples in order, pausing whenever full for the caller to empty it."""
+        if self.size + batch.size < self.capacity:
+            self.offer(batch)
+            return
         start = 0
         while start < batch.size:
             part = batch.rows(slice(start, start + self.capacity - self.size))

@@ -3,12 +3,15 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from tectum.compiled import kernel
 from tectum.learn.device import squared_distances
 from tectum.learn.kohonen import Sheet
 from tectum.records import Array
 
 TILE = 5
 EPOCHS = 8
+SPAN = 64
+FINALISTS = 3
 
 
 def lay_out(prototypes: Array, shape: tuple[int, int]) -> Array:
@@ -48,33 +51,65 @@ def topographic_error(
 
 
 class Cascade:
-    """Compares a sample with the mean of each tile of the grid, then with the best tiles' units."""
+    """Compares a sample with the mean of each tile of the grid, then with the best tiles' units.
+
+    Both steps run along the map's main directions; only the finalists are compared in full.
+    """
 
     def __init__(self, prototypes: Array, cells: Array, shape: tuple[int, int]) -> None:
         rows, columns = np.unravel_index(cells, shape)
-        tiles = rows // TILE * shape[1] + columns // TILE
-        self._members = [np.flatnonzero(tiles == tile) for tile in np.unique(tiles)]
-        self._centre = prototypes.mean(axis=0)
-        self._tiles = [prototypes[members] - self._centre for members in self._members]
-        self._means = np.array([tile.mean(axis=0) for tile in self._tiles])
-        self._searched = min(max(round(0.8 * len(self._tiles) ** 0.5), 3), len(self._tiles))
+        tiles = np.unique(rows // TILE * shape[1] + columns // TILE, return_inverse=True)[1]
+        self._prototypes, self._centre = prototypes, prototypes.mean(axis=0)
+        self._order = np.argsort(tiles, kind="stable")
+        self._starts = np.searchsorted(tiles[self._order], np.arange(tiles.max() + 2))
+        centred = (prototypes - self._centre)[self._order]
+        means = np.add.reduceat(centred, self._starts[:-1]) / np.diff(self._starts)[:, None]
+        spanning = np.vstack([means, centred[:: max(len(centred) // SPAN, 1)]])
+        basis = np.linalg.svd(spanning, full_matrices=False)[2][:SPAN].T
+        self._basis = np.ascontiguousarray(basis, prototypes.dtype)
+        self._means, self._units = ((x @ basis).astype("f4") for x in (means, centred))
+        self._searched = min(max(round(len(means) ** 0.5), 4), len(means))
 
-    def candidates(self, samples: Array) -> tuple[Array, Array]:
-        """Units (samples, candidates) and their squared distances, which are infinite for padding."""
-        samples = samples - self._centre
-        best = np.argpartition(squared_distances(samples, self._means), self._searched - 1)
-        best = best[:, : self._searched]
-        units = np.zeros((*best.shape, TILE * TILE), np.intp)
-        distances = np.full(units.shape, np.inf, samples.dtype)
-        for number, (members, tile) in enumerate(zip(self._members, self._tiles, strict=True)):
-            rows, ranks = np.nonzero(best == number)
-            units[rows, ranks, : len(tile)] = members
-            distances[rows, ranks, : len(tile)] = (tile**2).sum(axis=1) - 2 * (
-                samples[rows] @ tile.T
-            )
-        distances += np.einsum("ij,ij->i", samples, samples)[:, None, None]
-        return units.reshape(len(samples), -1), distances.reshape(len(samples), -1)
+    def nearest(self, samples: Array, count: int) -> tuple[Array, Array]:
+        """Each sample's `count` nearest units, with their squared distances within the span."""
+        projected = (samples @ self._basis - self._centre @ self._basis).astype("f4")
+        to_tiles = squared_distances(projected, self._means)
+        found, distances = _search(
+            projected, to_tiles, self._searched, self._starts, self._units, count
+        )
+        return self._order[found], distances
 
     def winners(self, samples: Array) -> Array:
-        units, distances = self.candidates(samples)
-        return units[np.arange(len(samples)), distances.argmin(axis=1)]
+        units = self.nearest(samples, FINALISTS)[0]
+        gaps = (samples - self._prototypes[column] for column in units.T)
+        exact = [np.einsum("ij,ij->i", gap, gap) for gap in gaps]
+        return units[np.arange(len(samples)), np.argmin(exact, axis=0)]
+
+
+@kernel("(f4[:, ::1], f4[:, ::1], i8, i8[::1], f4[:, ::1], i8)", fastmath=True)
+def _search(
+    samples: Array, to_tiles: Array, searched: int, starts: Array, units: Array, count: int
+) -> tuple[Array, Array]:
+    far = np.float32(1e38)
+    found, distances = (
+        np.zeros((len(samples), count), np.int64),
+        np.full((len(samples), count), far),
+    )
+    for row in range(len(samples)):
+        for _ in range(searched):
+            tile = np.argmin(to_tiles[row])
+            to_tiles[row, tile] = far
+            for unit in range(starts[tile], starts[tile + 1]):
+                distance, place = np.float32(0), count - 1
+                for k in range(samples.shape[1]):
+                    gap = samples[row, k] - units[unit, k]
+                    distance += gap * gap
+                if distance < distances[row, place]:
+                    while place and distance < distances[row, place - 1]:
+                        found[row, place], distances[row, place] = (
+                            found[row, place - 1],
+                            distances[row, place - 1],
+                        )
+                        place -= 1
+                    found[row, place], distances[row, place] = unit, distance
+    return found, distances

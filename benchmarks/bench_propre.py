@@ -68,7 +68,7 @@ def stream(learner: object, order: Array) -> None:
 
 
 def one_pass() -> None:
-    """Test accuracy and seconds after one pass in batches of 200: shuffled, then digit after digit."""
+    """Accuracy and seconds after one pass in batches of 200: shuffled, then digit by digit."""
     makers = {
         "Tectum, 900 prototypes": lambda: PropreClassifier((30, 30)),
         "The paper's rule and read-out": lambda: PropreClassifier(
@@ -151,7 +151,8 @@ def deep() -> None:
             taken = seconds(learner.fit, images, labels) + seconds(learner.predict, test[:1])
             report(
                 f"{name}, {variant}",
-                f"{learner.score(test, truth):.2%} in {taken:.0f} s, {learner.weight_count_:,} weights",
+                f"{learner.score(test, truth):.2%} in {taken:.0f} s, "
+                f"{learner.weight_count_:,} weights",
             )
 
 

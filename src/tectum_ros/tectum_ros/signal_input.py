@@ -18,7 +18,7 @@ log = logging.getLogger("tectum.sampler")
 
 
 class SignalInput:
-    """Delivers readings. Call `poll` a few times a second: a topic's type is learnt from the graph."""
+    """Delivers readings. Call `poll` a few times a second, to learn types from the graph."""
 
     def __init__(self, node: Node, sampler: Sampler, deliver: Callable[[Readings], None]) -> None:
         self._node, self._sampler, self._deliver = node, sampler, deliver

@@ -28,9 +28,9 @@ class Answers:
 
     def __init__(self, learner: Propre, earlier: "Answers | None" = None) -> None:
         self.learner = learner.settled()
-        if earlier and np.array_equal(earlier.layer.weights, self.learner.layer.weights):
-            self.cells = earlier.cells
         self.layer, self._get = self.learner.layer, self.learner.device.get
+        if earlier and np.array_equal(earlier.layer.weights, self.layer.weights):
+            self.cells = earlier.cells
         self._gains = balance(self.learner.seen)
 
     @cached_property

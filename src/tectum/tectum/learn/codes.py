@@ -73,7 +73,7 @@ class ScalarCode:
         return np.where(exponent > -30, activity, 0).astype(np.float32)
 
     def centre(self, activity: Array) -> Array:
-        """The centre of mass, for a field's flat-topped bubble. NaN where the neurons are silent."""
+        """The centre of mass, for a field's flat-topped bubble. NaN where all is silent."""
         mass = np.where(activity.any(axis=-1), activity.sum(axis=-1), np.nan)
         return activity @ np.linspace(0, 1, self.neurons) / mass
 

@@ -1,4 +1,4 @@
-"""Where the large products run. The learners' logic is written once, for NumPy and PyTorch alike."""
+"""Where the large products run, so that the learners are written once for NumPy and PyTorch."""
 
 from dataclasses import dataclass
 from importlib import import_module

@@ -1,5 +1,7 @@
 """Noticing that a stream has changed."""
 
+import math
+
 import numpy as np
 
 from tectum.records import Array
@@ -23,7 +25,7 @@ class DriftAlarm:
     def note(self, surprising: Array) -> None:
         usual = min(max(self.usual, 0.02), 0.9)
         changed = (1 + usual) / 2
-        steps = np.where(surprising, np.log(changed / usual), np.log(0.5))
+        steps: Array = np.where(surprising, math.log(changed / usual), math.log(0.5))
         for step in steps.tolist():
             self.evidence = min(max(self.evidence + step, 0), 2 * ALARM)
         self.usual += (float(surprising.mean()) - self.usual) * 0.25

@@ -109,14 +109,14 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             self.seed_ = int(check_random_state(self.random_state).randint(2**31))
             self.core_ = self._new_core()
 
-    def _inputs(self, X: ArrayLike, *, learning: bool = False) -> Array:
+    def _inputs(self, X: Any, *, learning: bool = False) -> Array:
         usual = self._has_learnt and type(X) is np.ndarray and X.dtype in DTYPES and X.size
         # scikit-learn's checks take far longer than learning one sample does.
         if (
             usual
             and X.shape[1:] == (self.n_features_in_,)
             and not hasattr(self, "feature_names_in_")
-        ):  # type: ignore[union-attr]
+        ):
             inputs = np.asarray(X)
         elif self._has_learnt or learning:
             inputs = validate_data(self, X, dtype=DTYPES, reset=not self._has_learnt)

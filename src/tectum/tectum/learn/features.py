@@ -18,7 +18,7 @@ def as_vectors(given: NeuralMap, labels: tuple[str, ...] = ()) -> Array:
         activity = activity @ order.astype(np.float32)
     if kind in ("classes", "sheet"):
         rows = activity.reshape(len(activity), activity.shape[1] * activity.shape[2])
-        return np.where(given.activity.any(axis=(1, 2))[:, None], rows, np.nan)
+        return np.where(given.activity.sum(axis=(1, 2))[:, None] > 0, rows, np.nan)
     places = ScalarCode.along(given.axis, activity.shape[2]).peak(activity)[0]
     if kind == "angle":
         return np.hstack([np.cos(2 * np.pi * places), np.sin(2 * np.pi * places)]) / 4

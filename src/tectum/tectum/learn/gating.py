@@ -17,9 +17,9 @@ UNGATED_EPOCHS = 10
 class GatedSheet:
     """A sheet that learns a sample only if a reference predicts it better than usual.
 
-    A Hebbian link recalls the sheet's activity from the reference, and the prototypes turn that into
-    an expected input. Comparing there, and not on the sheet, matters: a class that is down to one
-    neuron has a perfectly predictable activity, and would win its neurons back.
+    A Hebbian link recalls the sheet's activity from the reference, and the prototypes turn that
+    into an expected input. Comparing there, and not on the sheet, matters: a class that is down to
+    one neuron has a perfectly predictable activity, and would win its neurons back.
     """
 
     SAVED: tuple[str, ...] = ("sheet", "link", "usual", "seen")

@@ -28,7 +28,7 @@ def merge_groups(points: Array, masses: Array, labels: Array, count: int) -> Arr
 
 @kernel("(f4[:, ::1], f8[::1])")
 def _ward(costs: Array, masses: Array) -> tuple[Array, Array]:
-    """Every merge and its cost, by following chains of nearest neighbours. SciPy's has no masses."""
+    """Every merge and its cost, along chains of nearest neighbours. SciPy's has no masses."""
     count = len(masses)
     for a in range(count):
         for b in range(count):
@@ -40,7 +40,7 @@ def _ward(costs: Array, masses: Array) -> tuple[Array, Array]:
         length = max(length, 1)  # point 0 is never merged away, so a chain can start from it
         while True:
             a = chain[length - 1]
-            b = np.argmin(costs[a])
+            b = int(np.argmin(costs[a]))
             if length > 1 and costs[a, chain[length - 2]] <= costs[a, b]:
                 break
             chain[length] = b

@@ -1,9 +1,9 @@
 """PROPRE: inputs are projected onto prototypes, and a read-out predicts from their activity.
 
 The latest samples wait as they are. Each full batch of them goes into the read-out, and those that
-were answered wrongly or unclearly stay in a short-term memory. Now and then that is replayed into the
-map, and only then do prototypes move. Batches end at fixed places in the stream, so the result does
-not depend on how the stream is cut into calls.
+were answered wrongly or unclearly stay in a short-term memory. Now and then that is replayed into
+the map, and only then do prototypes move. Batches end at fixed places in the stream, so the result
+does not depend on how the stream is cut into calls.
 """
 
 import copy

@@ -25,7 +25,9 @@ class Prototypes:
         self.device = device
         self.votes = np.zeros((0, 1))
         """The samples of each class that each unit stands for."""
-        self.masses, self.pulled, self.pulls = np.zeros(0), np.zeros(0), np.zeros((0, features))
+        self.masses: Array = np.zeros(0)
+        self.pulls: Array = np.zeros((0, features))
+        self.pulled = np.zeros(0)
         self.weights, self.bandwidth, self.steps = np.zeros((0, features), "f4"), 1.0, 0
 
     def __len__(self) -> int:
@@ -70,7 +72,7 @@ class Prototypes:
         return self.device.get(self.activity(self.distances(inputs)))
 
     def attract(self, batch: Batch, activity: Array, hard: Array, counted: Array) -> None:
-        """Let the counted samples pull at the nearest unit of their class, until the next replay."""
+        """Let the counted samples pull at their class's nearest unit, until the next replay."""
         winners = _most_active_own(activity, self.labels, batch.labels)
         if not len(rows := np.flatnonzero(counted & (winners >= 0))):
             return
@@ -102,7 +104,7 @@ class Prototypes:
         return shares
 
     def self_organise(self, new: Batch, shape: tuple[int, int], seed: int) -> Array:
-        """The paper's rule: Kohonen's update round each new sample's winner. Gives shares likewise."""
+        """The paper's rule: Kohonen's update round each sample's winner. Gives shares too."""
         units, old = shape[0] * shape[1], len(self)
         fresh = new.inputs[np.random.default_rng(seed).choice(new.size, units - old)]
         rate, radius = Schedule(0.5, 0.1, units), Schedule(max(shape) / 4, 0.4, units)

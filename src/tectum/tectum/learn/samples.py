@@ -28,7 +28,7 @@ class Batch(NamedTuple):
 
 
 class Reservoir:
-    """An even draw of at most `capacity` from all samples offered; until it is full, all in order."""
+    """An even draw of `capacity` from the samples offered; until it is full, all in order."""
 
     SAVED = ("offered", "size", "inputs", "labels", "values")
 

@@ -66,7 +66,7 @@ class SOM(TransformerMixin, MapLearner):  # type: ignore[misc]
     def schedules(self) -> tuple[Schedule, Schedule]:
         """Of the rate and the radius; `at(steps)` gives their values."""
         half_life, hyperbolic = (
-            self.half_life or 2 * np.prod(self.shape),
+            self.half_life or 2 * int(np.prod(self.shape)),
             self.decay == "hyperbolic",
         )
         radius = self.radius or max(max(self.shape) / 4, self.radius_floor)
@@ -117,7 +117,7 @@ class GatedSOM(SOM):
     """
 
     def predictability(self, X: ArrayLike, y: ArrayLike) -> Array:
-        """From 0 to 1: how like each sample the input is that its reference leads the map to expect."""
+        """From 0 to 1: how like each sample is what its reference leads the map to expect."""
         inputs = self._inputs(X)
         reference = self._reference(y, inputs)
         if not self._has_learnt:
@@ -165,7 +165,7 @@ class GatedSOM(SOM):
 class MutualSOM(GatedSOM):
     """Two maps, one on `X` and one on `y`, each of which learns only what the other predicts.
 
-    The estimator's answers are those of the map on `X`; the other's prototypes are `other_weights_`.
+    Answers are those of the map on `X`; the other's prototypes are `other_weights_`.
     """
 
     @property

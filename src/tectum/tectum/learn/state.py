@@ -9,7 +9,7 @@ from tectum.records import Array
 
 
 def flatten(learner: Any, prefix: str = "") -> dict[str, Array]:
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for name in learner.SAVED:
         part = getattr(learner, name)
         nested = hasattr(part, "SAVED")

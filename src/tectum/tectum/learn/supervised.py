@@ -268,6 +268,7 @@ class DeepPropreClassifier(_Classifier):
     """
 
     ANSWERS = DeepAnswers
+    image_shape_: Array
 
     def __init__(
         self,
@@ -303,11 +304,11 @@ class DeepPropreClassifier(_Classifier):
         above = learner.top.layer.weights.size + learner.top.weights.size if learner.top else 0
         return int(learner.layer.filters.size + learner.sums.moments.size + above)
 
-    def _inputs(self, X: ArrayLike, *, learning: bool = False) -> Array:
+    def _inputs(self, X: Any, *, learning: bool = False) -> Array:
         """Rows (n, width) are taken as images one pixel high."""
         if not hasattr(X, "shape"):
             X = np.asarray(X)
-        shape = tuple(X.shape)  # type: ignore[union-attr]
+        shape = tuple(X.shape)
         size = shape[1:] if len(shape) == 3 else (1, *shape[1:])
         if len(shape) == 3:
             if self._has_learnt and size != tuple(self.image_shape_):

@@ -16,7 +16,7 @@ SLIPS = (range(900, 920), range(1100, 1115))
 
 
 def wheel_messages(samples: int = SAMPLES, noise: float = 1.0) -> Iterator[Recorded]:
-    """The wheel follows the command 0.2 s late, and slopes slow it and raise the motor's current."""
+    """The wheel follows the command 0.2 s late. Slopes slow it and raise the current."""
     random, seconds = np.random.default_rng(0), np.arange(-LAG, samples) / RATE
     command = 0.6 + 0.35 * np.sin(0.9 * seconds) + 0.15 * np.sin(2.3 * seconds)
     load = 0.5 + 0.5 * np.sin(0.53 * seconds + 1)

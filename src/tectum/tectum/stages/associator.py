@@ -84,7 +84,7 @@ class AssociatorStage(Stage[AssociatorSettings]):
 
     def _parts(self, maps: tuple[NeuralMap, ...]) -> dict[str, NeuralMap]:
         """The maps by name, with each number of a vector as a map of its own."""
-        parts = {}
+        parts: dict[str, NeuralMap] = {}
         for name, given in zip(self._names, maps, strict=True):
             rows = 1 if given.axis.kind == "sheet" else given.activity.shape[1]
             if (rows > 1 and name in self._predicted) or len(parts) + rows > MAX_NUMBERS:

@@ -1,6 +1,7 @@
 """A neural field behind any map."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -37,7 +38,9 @@ class FieldStage(Stage[FieldSettings]):
     def process(self, given: NeuralMap) -> tuple[NeuralMap]:
         # A sheet is one field; any other map has one for each row, as rows are separate numbers.
         shape = given.activity.shape[1 if given.axis.kind == "sheet" else 2 :]
-        stimuli = given.activity.reshape(len(given.ids), -1, *shape) if given.activity.size else []
+        stimuli: Any = (
+            given.activity.reshape(len(given.ids), -1, *shape) if given.activity.size else []
+        )
         old, self._fields, activity = self._fields, {}, []
         for number, rows in zip(given.ids, stimuli, strict=False):
             for row, stimulus in enumerate(rows):

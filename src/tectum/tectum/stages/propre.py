@@ -115,7 +115,7 @@ class PropreStage(Stage[PropreSettings]):
                 state.restore(self._predictors[key], saved)
         codes = self._classes[key]
         for n, given in enumerate(maps if self.settings.learn else ()):
-            heard = given.activity.any(axis=(0, 1))
+            heard = given.activity.sum(axis=(0, 1))
             codes[n] = codes[n].including(
                 [x for x, on in zip(given.axis.labels, heard, strict=False) if on]
             )

@@ -65,7 +65,7 @@ class Bag(Source):
         if "depth" in self.topics or not self.topics.keys() & {"right", "cloud"}:
             return "indoor"
         first = next(self.captures())
-        camera = first.calibration and pinhole(first.calibration, first.right_calibration)
+        camera = pinhole(first.calibration, first.right_calibration) if first.calibration else None
         wide = camera is not None and (camera.baseline or 0) > ROAD_BASELINE
         far = (
             first.points is not None

@@ -33,10 +33,12 @@ SWITCHES = {
 def generate_launch_description() -> LaunchDescription:
     switches = SWITCHES | {
         "composed": ("true", "All stages in one process; false gives each its own node"),
+        "page": ("false", "Serve the live page, on port 8765"),
         "rviz": ("false", "Show objects and maps in RViz"),
     }
     texts = TEXTS | {
         "namespace": "Namespace of all nodes and topics",
+        "page_host": "Address of the page; any but loopback needs $TECTUM_PAGE_TOKEN",
         "params_file": "ROS parameter file, with STAGE.NAME and topics.ROLE entries",
     }
     camera = DeclareLaunchArgument(
@@ -77,6 +79,10 @@ def nodes(context: LaunchContext) -> list[Node]:
             Node(**program, name=stage, parameters=[values, *files, {"stages": [stage]}])
             for stage in stage_names(given["config"])
         ]
+    if on("page"):
+        page = {"memory": given["memory"], "host": given["page_host"] or "127.0.0.1"}
+        texts = {name: ParameterValue(x, value_type=str) for name, x in page.items() if x}
+        started.append(Node(package="tectum_ros", executable="page", parameters=[texts], **shared))
     if on("rviz"):
         view = ["-d", str(CONFIG / "tectum.rviz"), "-f", given["target_frame"] or "odom"]
         time = {"use_sim_time": on("use_sim_time")}

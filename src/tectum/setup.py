@@ -6,7 +6,7 @@ setup(
     name="tectum",
     version="0.1.0",
     packages=find_packages(),
-    package_data={"": ["py.typed", "*.html", "profiles/*.yaml"]},
+    package_data={"": ["py.typed", "*.html", "*.js", "profiles/*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/tectum"]),
         ("share/tectum", ["package.xml"]),

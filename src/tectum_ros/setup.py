@@ -10,6 +10,7 @@ setup(
     ],
     entry_points={
         "console_scripts": [
+            "page = tectum_ros.programs:page",
             "perception = tectum_ros.programs:perception",
             "play = tectum_ros.programs:play",
             "stages = tectum_ros.programs:stages",

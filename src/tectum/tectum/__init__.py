@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tectum.io.sources import open_source as open_source
     from tectum.memory import Memory as Memory
     from tectum.pipeline import Pipeline as Pipeline
+    from tectum.teaching import Teacher as Teacher
 
 # Imported on use, so that `tectum --help` and `tectum.learn` do not wait for the whole pipeline.
 _MODULES = {
@@ -17,6 +18,7 @@ _MODULES = {
     "Memory": "memory",
     "Pipeline": "pipeline",
     "SourceOptions": "io.sources",
+    "Teacher": "teaching",
     "TectumError": "errors",
     "open_source": "io.sources",
 }

@@ -6,6 +6,7 @@ import io
 import os
 import sqlite3
 import threading
+import unicodedata
 import uuid
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,7 +16,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from tectum.errors import TectumError
+from tectum.errors import TectumError, suggest
 from tectum.records import UNKNOWN, Array, View
 
 FORMAT_VERSION = 1
@@ -38,7 +39,10 @@ def default_folder() -> Path:
 
 
 def check_label(label: str) -> str:
-    label = label.strip()
+    """The label as it is stored: an accent is the same however a keyboard composes it."""
+    label = unicodedata.normalize("NFC", label.strip())
+    if {"Cc", "Cs"} & set(map(unicodedata.category, label)):
+        raise TectumError("a label cannot hold control characters or bytes that are no text")
     if not label or label.lower() == UNKNOWN or len(label) > MAX_LABEL:
         raise TectumError(f"a label needs 1 to {MAX_LABEL} characters, and '{UNKNOWN}' is reserved")
     return label
@@ -98,12 +102,25 @@ class Memory:
 
     def teach(self, views: Iterable[View]) -> None:
         """Save views of objects: all of them, or none."""
-        rows = []
-        for view in views:
-            arrays = {"picture": view.picture, "mask": view.mask}
-            arrays |= {} if view.points is None else {"points": view.points}
-            rows.append((uuid.uuid4().hex, check_label(view.label), _pack(arrays)))
-        self._write("INSERT INTO views VALUES (?, ?, ?)", rows)
+        self._write(
+            "INSERT INTO views VALUES (?, ?, ?)", [_row(uuid.uuid4().hex, x) for x in views]
+        )
+
+    def forget(self, label: str) -> int:
+        """Erase an object's views from the disk, and count them."""
+        return self._write("DELETE FROM views WHERE label = ?", [(self._known(label),)])
+
+    def rename(self, label: str, new_label: str) -> int:
+        rows = [(check_label(new_label), self._known(label))]
+        return self._write("UPDATE views SET label = ? WHERE label = ?", rows)
+
+    def merge(self, other: "Memory") -> int:
+        """Take the views of another memory that this one lacks, and count them."""
+        if not other._file.exists():
+            raise TectumError(f"{other.folder} holds no memory; check the path")
+        views = {key: other.view(key) for key in other.taught().keys() - self.taught().keys()}
+        rows = [_row(key, view) for key, view in sorted(views.items()) if view]
+        return self._write("INSERT OR IGNORE INTO views VALUES (?, ?, ?)", rows)
 
     def taught(self) -> Mapping[str, str]:
         """The label of every taught view, by id: the same object for as long as none changes."""
@@ -117,7 +134,7 @@ class Memory:
 
     def view(self, view_id: str) -> View | None:
         for label, packed in self._query("SELECT label, arrays FROM views WHERE id = ?", view_id):
-            return View(label, **self._unpack(packed))
+            return _checked_view(label, self._unpack(packed), self.folder)
         return None
 
     def close(self) -> None:
@@ -128,16 +145,24 @@ class Memory:
                 lock.close()
             self._connection, self._claims, self._revision = None, {}, None
 
+    def _known(self, label: str) -> str:
+        labels, label = set(self.taught().values()), unicodedata.normalize("NFC", label.strip())
+        if label not in labels:
+            remedy = suggest(label, labels) if labels else "nothing is taught"
+            raise TectumError(f"there is no '{label}' in {self.folder}; {remedy}")
+        return label
+
     def _query(self, query: str, *values: str) -> list[Any]:
         with self._turn, self._reporting():
             connection = self._connect(create=False)
             return connection.execute(query, values).fetchall() if connection else []
 
-    def _write(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    def _write(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> int:
         with self._turn, self._reporting():
             if rows and (connection := self._connect(create=True)):
                 with connection:
-                    connection.executemany(statement, rows)
+                    return connection.executemany(statement, rows).rowcount
+            return 0
 
     def _connect(self, *, create: bool) -> sqlite3.Connection | None:
         if self._connection is not None or not (create or self._file.exists()):
@@ -177,6 +202,36 @@ class Memory:
                 f"cannot use the memory {self.folder}: {error}; "
                 "check the disk and permissions, or restore a copy"
             ) from None
+
+
+def _row(key: str, view: View) -> tuple[str, str, bytes]:
+    arrays = {"picture": view.picture, "mask": view.mask}
+    arrays |= {} if view.points is None else {"points": view.points}
+    _checked_view(view.label, arrays, "what was to be taught")
+    return key, check_label(view.label), _pack(arrays)
+
+
+def _checked_view(label: str, arrays: Mapping[str, Array], origin: object) -> View:
+    blank = np.empty(0)
+    picture, mask, points = (
+        arrays.get("picture", blank),
+        arrays.get("mask", blank),
+        arrays.get("points"),
+    )
+    sound = (
+        picture.dtype == mask.dtype == np.uint8
+        and picture.shape == (*mask.shape, 3)
+        and mask.ndim == 2
+    )
+    if not (
+        sound
+        and mask.size
+        and (points is None or (points.shape[1:] == (3,) and np.isfinite(points).all()))
+    ):
+        raise TectumError(
+            f"a view of '{label}' in {origin} is malformed; forget and teach it again"
+        )
+    return View(label, picture, mask, points)
 
 
 def _pack(arrays: Mapping[str, Array]) -> bytes:

@@ -7,14 +7,16 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from tectum.config import Config, by_stage, check_settings
 from tectum.errors import TectumError, suggest
+from tectum.geometry.boxes import moved
 from tectum.memory import Memory
-from tectum.records import Capture, Frame, Header, Object, Readings, Signal, View
+from tectum.records import Capture, Frame, Header, Object, Readings, Signal
 from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, Stage, Topic, is_fixed
-from tectum.vision.descriptors import crop
+from tectum.vision.views import view_of
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Pipeline:
         for name in set(only or ()) - entries.keys():
             raise TectumError(f"there is no stage '{name}'; {suggest(name, entries)}")
         self.stages = [stage for stage in self.all_stages if only is None or stage.name in only]
+        for stage in self.stages:
+            stage.prepare()
         self._previous: Mapping[str, Any] = {}
         self._thread_pools = ThreadpoolController()
 
@@ -79,6 +83,11 @@ class Pipeline:
         """The numbers that a pipeline without a camera wants, the one that sets the pace first."""
         stages = {stage.name: stage for stage in self.all_stages}
         return list(dict.fromkeys(x for name in self.config.stages for x in stages[name].signals))
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        """The TF frames that the stages want with each capture."""
+        return tuple(dict.fromkeys(name for stage in self.all_stages for name in stage.links))
 
     def process(self, given: Capture | Readings) -> Result:
         return self.step({(CAPTURE if isinstance(given, Capture) else SAMPLED).name: given})
@@ -117,7 +126,9 @@ class Pipeline:
         """Name an object of a frame. It is saved at once, and known from the next frame on."""
         if frame.image is None:
             raise TectumError("this frame has no image to teach from; choose another recording")
-        self.memory.teach([View(label, *crop(frame.image, found))])
+        if frame.to_target is not None:
+            found = moved(found, np.linalg.inv(frame.to_target))
+        self.memory.teach([view_of(frame.image, found, label)])
 
     def claim_memory(self) -> None:
         """Fail now, and not when saving, if another process saves for these stages."""

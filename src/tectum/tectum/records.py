@@ -110,13 +110,15 @@ class Object:
     distance: float | None = None
     """Median depth (optical z) of the visible surface."""
     distance_source: str | None = None
-    """stereo, depth, lidar or learned."""
+    """stereo, depth or lidar; support, if it has no readings and stands on one; or learned."""
     learned_distance: float | None = None
     """Predicted from the neural maps, before this frame's measurement is learnt."""
     learned_spread: float | None = None
     """Standard deviation of learned_distance, in metres."""
     mask: Picture | None = None
     """Non-zero on the object; stretch it over the box."""
+    points: Tensor | None = None
+    """Up to 1,000 points (n, 3) of its visible surface."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,14 @@ class ObjectArray:
 
     header: Header
     objects: tuple[Object, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Where a TF frame is at an image's stamp."""
+
+    name: str
+    from_camera: Transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +155,7 @@ class Capture:
     """4 x 4, from the camera to a frame that stands still."""
     target_frame: str | None = None
     to_target: Transform | None = None
+    links: tuple[Link, ...] = ()
     detections: tuple[Object, ...] = ()
     """Another detector's boxes."""
     index: int = 0
@@ -164,8 +175,17 @@ class Frame:
     target_frame: str | None = None
     """The frame in which 3D results are wanted."""
     to_target: Transform | None = None
+    links: tuple[Link, ...] = ()
+    """The frames that stages have asked for, as far as TF knows them."""
     follows: bool = True
     """False when this frame does not continue the last: a still, or a jump back in time."""
+
+    def transform_to(self, name: str) -> Transform | None:
+        """From the camera to its own frame, the target frame, `odom` or one of the links."""
+        known = {"odom": self.pose, self.target_frame: self.to_target} | {
+            x.name: x.from_camera for x in self.links
+        }
+        return np.eye(4) if name in ("", self.header.frame_id) else known.get(name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -294,3 +314,20 @@ class Readings:
 
     header: Header
     readings: tuple[Reading, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Stranger:
+    """An unknown object that has been met several times. The Teach action can name it by its id."""
+
+    id: int
+    visits: int
+    picture: Picture
+
+
+@dataclass(frozen=True, eq=False)
+class StrangerArray:
+    """The unknown objects that keep coming back, the most frequent first."""
+
+    header: Header
+    strangers: tuple[Stranger, ...] = ()

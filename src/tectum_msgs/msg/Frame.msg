@@ -7,4 +7,5 @@ Camera[<=1] camera  # Absent while the camera is uncalibrated.
 geometry_msgs/Transform[<=1] pose  # From the camera to a frame that stands still.
 string target_frame  # The frame in which 3D results are wanted.
 geometry_msgs/Transform[<=1] to_target
+Link[] links  # The frames that stages have asked for, as far as TF knows them.
 bool follows  # False when this frame does not continue the last: a still, or a jump back in time.

@@ -12,7 +12,8 @@ geometry_msgs/Vector3 velocity  # Over the ground where the camera's pose is kno
 float64[9] covariance  # Of the position, 3 x 3 by rows.
 bool bridged  # True for a box that was predicted and not seen.
 float64 distance  # Median depth (optical z) of the visible surface.
-string distance_source  # stereo, depth, lidar or learned.
+string distance_source  # stereo, depth or lidar; support, if it has no readings and stands on one; or learned.
 float64 learned_distance  # Predicted from the neural maps, before this frame's measurement is learnt.
 float64 learned_spread  # Standard deviation of learned_distance, in metres.
 sensor_msgs/Image mask  # Non-zero on the object; stretch it over the box.
+Tensor[<=1] points  # Up to 1,000 points (n, 3) of its visible surface.

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -30,11 +30,12 @@ class CameraInput:
         given: Mapping[str, str],
         own_topics: Collection[str],
         target_frame: str | None,
+        links: Sequence[str],
         deliver: Callable[[Bundle], None],
     ) -> None:
         self._node, self._own_topics, self._target_frame = node, own_topics, target_frame
         self._given = {r: t if t == NONE else node.resolve_topic_name(t) for r, t in given.items()}
-        self._deliver = deliver
+        self._links, self._deliver = links, deliver
         self._pairer: Pairer | None = None
         self._subscriptions: dict[str, tuple[Feed, Any]] = {}
         self._candidates: dict[str, Feed] = {}
@@ -109,7 +110,7 @@ class CameraInput:
         # A stream that has gone keeps its subscription: it may come back, and the rest goes on.
         if self._pairer is None or not topics.items() <= self._pairer.topics.items():
             self.close()
-            self._pairer = Pairer(topics, PATIENCE, self._target_frame)
+            self._pairer = Pairer(topics, PATIENCE, self._target_frame, self._links)
             log.info("using %s", ", ".join(f"{topic} as {role}" for role, topic in topics.items()))
         self._pairer.expects_tf = self._node.count_publishers(feeds["tf"].topic) > 0
         for role, feed in feeds.items():

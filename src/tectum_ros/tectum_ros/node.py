@@ -15,14 +15,18 @@ from tectum.io.ros.signals import Sampler
 from tectum.memory import Memory
 from tectum.pipeline import Pipeline
 from tectum.records import Readings
-from tectum.stages.base import CAPTURE, SAMPLED
+from tectum.stages.base import CAPTURE, OBJECTS, SAMPLED
+from tectum.stages.recognizer import RecognizerStage
 from tectum_ros import parameters, stage_input
 from tectum_ros.camera_input import CameraInput
+from tectum_ros.errands import Errands
 from tectum_ros.feeds import SILENCE
+from tectum_ros.finding import finding
 from tectum_ros.gate import Gate
 from tectum_ros.logs import NodeLog
 from tectum_ros.outputs import Outputs
 from tectum_ros.signal_input import SignalInput
+from tectum_ros.teaching import Teaching
 from tectum_ros.worker import Worker
 
 POLL_SECONDS = 0.2
@@ -39,7 +43,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         super().__init__("tectum", **options)
         log.handlers, log.propagate = [NodeLog(self)], False
         log.setLevel(logging.INFO)
-        self.settings = parameters.declare_node_settings(self)
+        self.settings = parameters.declare_settings(self, parameters.NodeSettings)
         self._given_topics = parameters.declare_topics(self)
         config = parameters.load_config(self, self.settings)
         memory = Memory(self.settings.memory, self.get_namespace())
@@ -74,6 +78,14 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             return TransitionCallbackReturn.FAILURE
         self._outputs = Outputs(self, self.pipeline.outputs)
         self._configured.callback(self._outputs.close)
+        self._watchers: list[Teaching | Errands] = []
+        for stage in self.pipeline.stages:
+            if isinstance(stage, RecognizerStage):
+                self._watchers.append(Teaching(self, stage, self.pipeline.memory))
+            elif OBJECTS in stage.writes:
+                self._watchers.append(finding(self))
+        for watcher in self._watchers:
+            self._configured.callback(watcher.close)
         return SUCCESS
 
     def on_activate(self, state: Any) -> Any:
@@ -109,7 +121,9 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         written = (topic for stage in self.pipeline.all_stages for topic in stage.writes)
         own = {outlet.topic for topic in written for outlet in outlets(topic.name, topic.record)}
         target = self.settings.target_frame or None
-        return CameraInput(self, self._given_topics, own, target, self._worker.offer)
+        return CameraInput(
+            self, self._given_topics, own, target, self.pipeline.links, self._worker.offer
+        )
 
     def _watch_source(self) -> None:
         source = self._open_source()
@@ -136,6 +150,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             else:
                 result = self.pipeline.process(job.decode() if isinstance(job, Bundle) else job)
             self._outputs.publish(result.records)
+            for watcher in self._watchers:
+                watcher.watch(result)
         except TectumError as error:
             log.warning("a frame is skipped: %s", error)
             return

@@ -10,12 +10,17 @@ from tectum.stages.base import Topic
 from tectum_ros import messages
 
 
+def tf_prefix(node: Node) -> str:
+    """TF has no namespaces, so two cameras' objects are told apart by name."""
+    return (node.get_namespace().strip("/") + "/").lstrip("/")
+
+
 class Outputs:
     """Every topic exists, but a message is built only while it has a subscriber."""
 
     def __init__(self, node: Node, topics: Iterable[Topic]) -> None:
         self._node = node
-        prefix = (node.get_namespace().strip("/") + "/").lstrip("/")
+        prefix = tf_prefix(node)
         self._publishers = {
             topic.name: [
                 (outlet, messages.publisher(node, outlet.type, outlet.topic))

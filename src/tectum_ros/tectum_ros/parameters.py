@@ -13,7 +13,7 @@ from tectum.errors import TectumError
 from tectum.io.ros.topics import ROLES
 from tectum.io.sources import open_source
 from tectum.pipeline import Pipeline
-from tectum.stages.base import Settings, is_fixed
+from tectum.stages.base import S, Settings, is_fixed
 
 
 class NodeSettings(Settings):
@@ -28,7 +28,7 @@ class NodeSettings(Settings):
     memory: str = ""
     """The memory folder. Empty means $ROS_HOME/tectum/default."""
     read_only: bool = False
-    """Do not save what is learnt."""
+    """Do not save what is learnt online. Teaching always saves."""
     frozen: bool = False
     """Learn nothing."""
     target_frame: str = ""
@@ -41,13 +41,14 @@ class NodeSettings(Settings):
     """Seconds between two saves. Stopping the node saves too."""
 
 
-def declare_node_settings(node: Node) -> NodeSettings:
+def declare_settings(node: Node, model: type[S]) -> S:
+    """A node's own settings, as parameters that cannot change."""
     values = {
         name: _declare(node, name, field.default, field.description, read_only=True)
-        for name, field in NodeSettings.model_fields.items()
+        for name, field in model.model_fields.items()
     }
-    settings = check_settings(node.get_name(), NodeSettings, values)
-    assert isinstance(settings, NodeSettings)
+    settings = check_settings(node.get_name(), model, values)
+    assert isinstance(settings, model)
     return settings
 
 

@@ -1,6 +1,7 @@
 """The executables of `ros2 run tectum_ros`."""
 
 import argparse
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -41,6 +42,17 @@ def perception() -> None:
         finally:
             node.stop()
             node.destroy_node()
+
+
+def page() -> None:
+    with _ros() as stop:
+        from tectum_ros.page import PageNode
+
+        # Not a parameter: anyone on the graph can read those.
+        node, executor = PageNode(os.environ.get("TECTUM_PAGE_TOKEN", "")), SingleThreadedExecutor()
+        executor.add_node(node)
+        while not stop.is_set():
+            executor.spin_once(timeout_sec=0.1)
 
 
 def play() -> None:

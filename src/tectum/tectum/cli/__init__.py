@@ -4,7 +4,7 @@ import signal
 
 import typer
 
-from tectum.cli import demo, evaluate, info, record, run, teach
+from tectum.cli import demo, evaluate, info, memory, record, run, teach
 from tectum.cli.terminal import plain_errors
 
 app = typer.Typer(
@@ -21,9 +21,12 @@ for command in (
     record.convert,
     record.simulate,
     teach.teach,
+    teach.recognize,
     evaluate.evaluate,
 ):
     app.command()(command)
+app.add_typer(memory.app, name="memory")
+app.add_typer(teach.models, name="models")
 
 
 def main() -> None:

@@ -23,6 +23,7 @@ def demo(
 ) -> None:
     """Simulate two objects, learn their distance from depth, then go on without depth."""
     from tectum.cli.runner import run_pipeline
+    from tectum.config import Config
     from tectum.evaluate.scores import Scores
     from tectum.io.boxes import Annotation
     from tectum.io.results import read_objects
@@ -38,11 +39,14 @@ def demo(
             yield capture if index < DEPTH_FAILS_AT else replace(capture, depth=None)
 
     with tempfile.TemporaryDirectory() as memory:
-        pipeline = Pipeline(simulation.profile, memory)
-        first, truth = simulation.observe(0)
-        frame = pipeline.process(first).frame
-        for found in truth.objects:
-            pipeline.teach(found.label, frame, found)
+        # The classic cues, so that the demo downloads nothing.
+        config = Config.load(overrides={"recognizer.cues": ("colour", "sift", "size")})
+        pipeline = Pipeline(config, memory)
+        first = pipeline.process(simulation.observe(0)[0])
+        for label, found in zip(
+            ("can", "carton"), sorted(first.objects, key=lambda x: x.box), strict=True
+        ):
+            pipeline.teach(label, first.frame, found)
         print(f"Taught a can and a carton from one view. Depth fails at frame {DEPTH_FAILS_AT}.")
         if not run_pipeline(pipeline, simulation, captures(), range(FRAMES), out, out / "demo.mp4"):
             raise Exit(INTERRUPTED)

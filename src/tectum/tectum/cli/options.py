@@ -21,6 +21,10 @@ MemoryFolder = Annotated[
     Path | None,
     Option(metavar="DIR", help="Where learning is kept. [default: $ROS_HOME/tectum/default]"),
 ]
+ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="Settings as YAML.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="STAGE.NAME=VALUE", help="One setting.")
+]
 Frames = Annotated[str, Option(metavar="FIRST:END", help="Counted from 0; END is left out.")]
 Sequence = Annotated[str | None, Option(metavar="NAME", help="One of several in the folder.")]
 Topics = Annotated[
@@ -51,14 +55,20 @@ def open_recording(
 ) -> "Source":
     from tectum.io.sources import SourceOptions, open_source
 
+    options = SourceOptions(
+        sequence, topic_roles(topics), tuple(calibrations or ()), detections, target_frame
+    )
+    return open_source(path, options)
+
+
+def topic_roles(topics: list[str] | None) -> dict[str, str]:
     roles = {}
     for choice in topics or ():
         role, _, name = choice.partition("=")
         if not name:
             raise TectumError(f"--topic {choice} names no role; write, say, --topic image={choice}")
         roles[role.strip().lower()] = name.strip()
-    options = SourceOptions(sequence, roles, tuple(calibrations or ()), detections, target_frame)
-    return open_source(path, options)
+    return roles
 
 
 def frame_span(text: str, length: int) -> range:

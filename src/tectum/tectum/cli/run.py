@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -20,10 +21,8 @@ def run(
     profile: Annotated[
         str | None, Option(metavar="indoor|road", help="[default: what suits the recording]")
     ] = None,
-    config: Annotated[Path | None, Option(metavar="FILE", help="Settings as YAML.")] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="STAGE.NAME=VALUE", help="One setting.")
-    ] = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
     memory: options.MemoryFolder = None,
     remember: Annotated[bool, Option("--remember", help="Save what is learnt.")] = False,
     frozen: Annotated[bool, Option("--frozen", help="Learn nothing.")] = False,
@@ -74,6 +73,7 @@ def run(
         captures = islice(readings, span.start, span.stop)
     else:
         span = options.frame_span(frames, len(recording))
+        recording.options = replace(recording.options, links=pipeline.links)
         captures = recording.captures(span.start, span.stop)
     finished = run_pipeline(pipeline, recording, captures, span, out, video, bag, remember=remember)
     if not finished:

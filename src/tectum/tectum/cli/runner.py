@@ -15,6 +15,7 @@ from tectum.pipeline import Pipeline, Result
 from tectum.records import Capture, NeuralMap, Readings
 from tectum.report.digest import Digest
 from tectum.stages.base import OBJECTS
+from tectum.stages.recognizer import RecognizerStage
 from tectum.writing import whole
 
 Writer = Callable[[int, str | None, Result], object]
@@ -59,6 +60,10 @@ def run_pipeline(
                 raise TectumError(f"no frame of {source.path} could be read; check the recording")
         if remember:
             pipeline.save()
+        for stage in (x for x in pipeline.stages if isinstance(x, RecognizerStage)):
+            results.write_strangers(
+                out, {x.id: stage.strangers.views(x.id) for x in digest.strangers[:12]}
+            )
         complete = not (stop.is_set() or fault)
         _summarise(digest, source, pipeline.config.profile, out, complete)
     if fault:

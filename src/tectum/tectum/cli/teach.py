@@ -1,25 +1,128 @@
-"""`tectum teach`."""
+"""`tectum teach`, `tectum recognize` and `tectum models`."""
 
+import json
+import logging
+import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+import typer
+from typer import Argument, Option
 
 from tectum.cli import options
+from tectum.errors import TectumError
+
+if TYPE_CHECKING:
+    from tectum.teaching import Framing, Teacher
+
+Paths = Annotated[
+    list[Path],
+    Argument(metavar="PATH...", help="Photos, PCD or PLY clouds, folders of them, or recordings."),
+]
+At = Annotated[
+    str | None,
+    Option(metavar="X,Y", help="A pixel of the object in a scene. [default: the most central]"),
+]
+Mask = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="White on the object. [default: PHOTO_mask.png, if there]"),
+]
+models = typer.Typer(help="The network's weights.", no_args_is_help=True, rich_markup_mode=None)
 
 
 def teach(
-    label: Annotated[str, Argument(metavar="LABEL", help="The object's name.")],
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Photos cropped to the object.")],
+    label: Annotated[
+        str, Argument(metavar="LABEL", help="The object's name: any text but 'unknown'.")
+    ],
+    paths: Paths,
     memory: options.MemoryFolder = None,
+    at: At = None,
+    mask: Mask = None,
+    frames: options.Frames = ":",
+    views: Annotated[int, Option(min=1, max=100, help="Taken from a recording, at most.")] = 8,
+    topic: options.Topics = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
 ) -> None:
-    """Teach an object by its colours."""
-    import numpy as np
+    """Teach an object. Teaching a label again adds views, which corrects wrong answers."""
+    from tectum.memory import check_label
 
-    from tectum.io.files import read_picture
-    from tectum.memory import Memory
-    from tectum.records import View
+    label, teacher = check_label(label), _teacher(memory, config, assignments)
+    taken = list(teacher.read(paths, _framing(at, mask, frames, topic, views)))
+    alike = teacher.teach(label, [view for _, found in taken for view in found])
+    for path, found in taken:
+        height, width = found[0].mask.shape
+        shape = "without 3D" if found[0].points is None else f"{len(found[0].points)} points"
+        print(f"{path}: {len(found)} view{'s' * (len(found) > 1)}, {width} x {height} px, {shape}")
+    print(
+        f"Taught '{label}'. It has {list(teacher.memory.taught().values()).count(label)} views now."
+    )
+    for other in alike:
+        print(f"It is confusingly like '{other}'; teach both from the sides on which they differ.")
 
-    pictures = [read_picture(path) for path in paths]
-    Memory(memory).teach(View(label, x, np.full(x.shape[:2], 255, np.uint8)) for x in pictures)
-    print(f"Taught '{label}' from {len(pictures)} views")
+
+def recognize(
+    paths: Paths,
+    memory: options.MemoryFolder = None,
+    as_json: Annotated[bool, Option("--json", help="One line of JSON a path.")] = False,
+    best_guess: Annotated[bool, Option("--best-guess", help="Never answer 'unknown'.")] = False,
+    at: At = None,
+    mask: Mask = None,
+    frames: options.Frames = ":",
+    topic: options.Topics = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Name the object in each photo, cloud or recording."""
+    teacher = _teacher(memory, config, assignments)
+    if not teacher.memory.taught():
+        logging.warning("nothing is taught in %s; see 'tectum teach'", teacher.memory.folder)
+    for path, (view,) in teacher.read(paths, _framing(at, mask, frames, topic, 1)):
+        label, score = teacher.recognize(view, reject=not best_guess)
+        line = {"path": str(path), "label": label, "score": round(score, 4)}
+        print(json.dumps(line) if as_json else f"{path}: {label} ({score:.2f})")
+
+
+@models.command()
+def fetch(
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Also copy them here, for recognizer.model.")
+    ] = None,
+) -> None:
+    """Download the weights, for a robot that will have no network."""
+    from tectum.vision.network import DEFAULT_MODEL, WEIGHTS_FILE, fetch_weights
+    from tectum.writing import whole
+
+    weights = fetch_weights(DEFAULT_MODEL)
+    if out:
+        with whole(out / WEIGHTS_FILE) as scratch:
+            shutil.copyfile(weights, scratch)
+    print(f"The weights are in {out or weights.parent}")
+
+
+def _teacher(memory: Path | None, config: Path | None, assignments: list[str] | None) -> "Teacher":
+    from tectum.config import Config, parse_assignments
+    from tectum.teaching import Teacher
+
+    return Teacher(memory, Config.load(None, config, parse_assignments(assignments or ())))
+
+
+def _framing(
+    at: str | None, mask: Path | None, frames: str, topics: list[str] | None, views: int
+) -> "Framing":
+    from tectum.io.sources import SourceOptions
+    from tectum.teaching import Framing
+    from tectum.vision.lessons import at_pixel, central
+
+    try:
+        choose = at_pixel(*map(float, at.split(","))) if at else central
+    except (TypeError, ValueError):
+        raise TectumError(f"--at {at} is no pixel; write column and row, such as 320,240") from None
+    span = options.frame_span(frames, 10**9)
+    return Framing(
+        choose,
+        slice(span.start, span.stop),
+        views,
+        mask,
+        SourceOptions(topics=options.topic_roles(topics)),
+    )

@@ -44,8 +44,11 @@ def best_pairs(affinity: Array, least: float) -> list[tuple[int, int]]:
     return [pair for pair in pairs if affinity[pair] >= least]
 
 
-def lift(found: Object, rows: Array, columns: Array, depth: Depth) -> Object:
-    """Give an object the distance and the upright 3D box of these cells of the depth grid."""
+def lift(found: Object, rows: Array, columns: Array, depth: Depth, foot: float) -> Object:
+    """Give an object the distance and the upright 3D box of these cells of the depth grid.
+
+    A box that ends within `foot` metres of its support is stood on it.
+    """
     assert depth.metres is not None and depth.confidence is not None and depth.camera
     measured = depth.confidence[rows, columns] > FILLED
     if not measured.any():
@@ -58,7 +61,8 @@ def lift(found: Object, rows: Array, columns: Array, depth: Depth) -> Object:
     axes = level_axes(np.array(depth.supports[0].normal if depth.supports else LEVEL_CAMERA_UP))
     # Depth strays along the ray at an outline; the extremes would stretch the box.
     by_depth = np.argsort(points[:, 2], kind="stable")
-    core = points[by_depth[len(points) // 30 : len(points) - len(points) // 30]]
+    strays = len(points) // (200 if depth.source == "depth" else 30)
+    core = points[np.sort(by_depth[strays : len(points) - strays])]
     middle, (length, width), degrees = cv2.minAreaRect((core @ axes[:2].T).astype(np.float32))
     if width > length:
         length, width, degrees = width, length, degrees + 90
@@ -67,7 +71,7 @@ def lift(found: Object, rows: Array, columns: Array, depth: Depth) -> Object:
     bottom, top = heights.min(), heights.max()
     if depth.elevation is not None:
         gap = depth.elevation[rows, columns][np.argmin(heights)]
-        if 0 < gap < top - bottom:  # its foot was cut off with the support
+        if 0 < gap < foot:
             bottom -= gap
     turn = np.array([[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
     position = axes.T @ (*middle, (bottom + top) / 2)
@@ -81,6 +85,7 @@ def lift(found: Object, rows: Array, columns: Array, depth: Depth) -> Object:
         covariance=ray_covariance(position, depth.error * distance**2, 0.1 * max(size)),
         distance=distance,
         distance_source=depth.source,
+        points=core.astype(np.float32),
     )
 
 
@@ -112,6 +117,14 @@ def moved(found: Object, transform: Array) -> Object:
         turned = rotation @ np.reshape(covariance, (3, 3)) @ rotation.T
         covariance = tuple(turned.ravel().tolist())
     position = tuple(transform_points(transform, np.array(found.position)).tolist())
+    points = (
+        None if found.points is None else transform_points(transform, found.points).astype("f4")
+    )
     return replace(
-        found, position=position, orientation=orientation, velocity=velocity, covariance=covariance
+        found,
+        position=position,
+        orientation=orientation,
+        velocity=velocity,
+        covariance=covariance,
+        points=points,
     )

@@ -12,6 +12,8 @@ SAMPLES = 4000
 HYPOTHESES = 120
 LEAST_SHARE = 0.04
 """Of the valid samples, that a support must hold."""
+LEAST_AREA = 0.1
+"""Square metres; a smaller level surface is the top of an object."""
 MAX_ROLL = math.radians(35)
 MAX_PITCH_UP = math.radians(20)
 PARALLEL = math.cos(math.radians(12))
@@ -53,7 +55,11 @@ def find_supports(
         members = cv2.morphologyEx(members.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
         if np.count_nonzero(members) < least / 2:
             break
-        found.append((Support(tuple(normal.tolist()), offset), _outline(grid, members, normal)))
+        outline, area = _outline(grid, members, normal)
+        if area > LEAST_AREA:
+            found.append((Support(tuple(normal.tolist()), offset), outline))
+        if not found:
+            continue
         planes = planes[planes[:, :3] @ np.array(found[0][0].normal) > PARALLEL]
     return sorted(found, key=lambda outlined: -outlined[0].offset)
 
@@ -90,11 +96,12 @@ def _refit(points: Array, normal: Array, offset: float, tolerance: float) -> tup
     return normal.astype(float), float(offset)
 
 
-def _outline(grid: Array, members: Array, normal: Array) -> Array:
+def _outline(grid: Array, members: Array, normal: Array) -> tuple[Array, float]:
     _, patches, stats, _ = cv2.connectedComponentsWithStats(members)
     points = grid[patches == 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA])]
     flat = (points @ level_axes(normal)[:2].T).astype(np.float32)
-    return points[cv2.convexHull(flat, returnPoints=False).ravel()]
+    hull = cv2.convexHull(flat, returnPoints=False).ravel()
+    return points[hull], cv2.contourArea(flat[hull])
 
 
 def elevation_map(metres: Array, camera: Camera, supports: list[Outlined], slack: float) -> Array:

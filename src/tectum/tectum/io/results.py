@@ -2,24 +2,25 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
 from tectum.errors import TectumError
 from tectum.learn.codes import ClassCode
-from tectum.records import Array, Header, NeuralMap, Object, ObjectArray
+from tectum.records import Array, Header, NeuralMap, Object, ObjectArray, View
 from tectum.writing import whole
 
 EVALUATION_FILE, MAPS_FILE = "evaluation.json", "maps.jsonl"
 OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "report.html"
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 _KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))
-_KEYS.remove("mask")
+_KEYS = [key for key in _KEYS if key not in ("mask", "points")]
 
 
 def objects_line(index: int, name: str | None, found: ObjectArray) -> str:
@@ -44,6 +45,17 @@ def maps_line(index: int, header: Header, records: Mapping[str, Any]) -> str:
         elif x.axis.kind != "sheet":
             line[name] = [round(value, 8) if math.isfinite(value) else None for value in x.values]
     return json.dumps(line) + "\n"
+
+
+def write_strangers(folder: Path, groups: Mapping[int, Sequence[View]]) -> None:
+    """Each group's views as photos with transparent ground, ready for `tectum teach`."""
+    for earlier in folder.glob("unknown/*/view-*.png"):
+        earlier.unlink()
+    for number, views in groups.items():
+        for index, view in enumerate(views):
+            layers = np.pad(np.dstack([view.picture, view.mask]), ((1, 1), (1, 1), (0, 0)))
+            with whole(folder / "unknown" / str(number) / f"view-{index}.png") as scratch:
+                cv2.imencode(".png", layers)[1].tofile(scratch)
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

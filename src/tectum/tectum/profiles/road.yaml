@@ -5,6 +5,8 @@ depth:
   flatness: 0.08
   reach: 30.0
 saliency:
+  max_regions: 15
+  creases: false
   clearance: 0.25
   gap: 0.1
   upright: 0.2

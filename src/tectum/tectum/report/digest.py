@@ -10,7 +10,7 @@ import numpy as np
 
 from tectum.io import pictures
 from tectum.pipeline import Result
-from tectum.records import Array, NeuralMap
+from tectum.records import Array, NeuralMap, Stranger
 
 SNAPSHOTS = 6
 SAMPLES = 2000
@@ -44,6 +44,7 @@ class Digest:
     """An even draw from all learnt distances."""
     maps: dict[str, NeuralMap] = field(default_factory=dict)
     maps_frame: int = 0
+    strangers: tuple[Stranger, ...] = ()
     traces: dict[str, dict[int, tuple[float, float]]] = field(default_factory=dict)
     """Without a camera: each map's first number, lowest and highest, by frame."""
     _total_ms: dict[str, float] = field(default_factory=dict)
@@ -61,6 +62,7 @@ class Digest:
         if "frame" not in result.records:
             self._trace(index, result)
             return
+        self.strangers = result.records["strangers"].strangers
         for found in result.objects:
             self.sightings[found.label] += 1
             self.tracks = max(self.tracks, found.id)
@@ -106,11 +108,11 @@ class Digest:
             "Saliency and points of interest": attention,
             "Depth and free area": pictures.depth_picture(depth),
         }
-        files = {title: _jpeg(picture) for title, picture in drawn.items() if picture is not None}
+        files = {title: jpeg(picture) for title, picture in drawn.items() if picture is not None}
         self.snapshots.append(Snapshot(index, depth.source, files))
 
 
-def _jpeg(picture: Array) -> bytes:
+def jpeg(picture: Array) -> bytes:
     shrink = min(PICTURE_WIDTH / picture.shape[1], 1)
     picture = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()

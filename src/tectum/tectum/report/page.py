@@ -7,7 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tectum.report.charts import distance_chart, maps_chart, traces_chart
-from tectum.report.digest import Digest
+from tectum.report.digest import Digest, jpeg
 
 
 def render_report(title: str, facts: Mapping[str, str], digest: Digest) -> str:
@@ -15,6 +15,7 @@ def render_report(title: str, facts: Mapping[str, str], digest: Digest) -> str:
         loader=PackageLoader("tectum.report", "."), autoescape=True, undefined=StrictUndefined
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.filters["jpeg"] = jpeg
     gaps = [abs(x.learnt / x.measured - 1) for x in digest.samples if x.measured]
     return environment.get_template("report.html").render(
         title=title,

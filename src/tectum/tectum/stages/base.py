@@ -106,6 +106,8 @@ class Stage(ABC, Generic[S]):
     settings_type: ClassVar[type[Settings]]
     reads: tuple[Topic, ...]
     writes: tuple[Topic, ...]
+    links: tuple[str, ...] = ()
+    """The TF frames that it wants in `Frame.links`."""
     signals: tuple[Signal, ...] = ()
     """What it wants in `READINGS`."""
 
@@ -118,6 +120,9 @@ class Stage(ABC, Generic[S]):
 
     def setup(self) -> None:
         """Create working state, and declare topics that depend on the settings."""
+
+    def prepare(self) -> None:
+        """Do slow work, such as loading a model, before the first frame has to wait for it."""
 
     @abstractmethod
     def process(self, *records: Any, **_: Any) -> tuple[Any, ...]:

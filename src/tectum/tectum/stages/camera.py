@@ -53,6 +53,7 @@ class CameraStage(Stage[CameraSettings]):
             pose=capture.pose,
             target_frame=capture.target_frame,
             to_target=capture.to_target,
+            links=capture.links,
             follows=self._follows(capture),
         )
         right = rectify(right, right_lens) if right is not None and right_lens else None

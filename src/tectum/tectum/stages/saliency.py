@@ -1,23 +1,38 @@
 """What draws attention, and the regions there."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import fields
+from itertools import repeat
+from typing import Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
+from tectum.geometry.transforms import transform_points
+from tectum.geometry.volumes import cells_inside
 from tectum.records import Array, Depth, Frame, Object, ObjectArray, Saliency
-from tectum.stages.base import DEPTH, FRAME, REGIONS, Settings, Stage, Topic
+from tectum.stages.base import DEPTH, FRAME, REGIONS, Settings, Stage, Topic, fixed
 from tectum.vision.colour_regions import colour_regions
 from tectum.vision.depth_regions import Bounds, depth_regions
+from tectum.vision.holes import hole_regions
 from tectum.vision.saliency import saliency_map
 
 SALIENCY = Topic("saliency", Saliency)
 CUES = ("intensity", "colour", "orientation", "depth")
 
 
+log = logging.getLogger(__name__)
+
+
+class Volume(Settings):
+    frame: str = ""
+    centre: tuple[float, float, float] = (0, 0, 0)
+    size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+
+
 class SaliencySettings(Settings):
-    max_regions: int = Field(15, ge=0, le=500)
+    max_regions: int = Field(20, ge=0, le=500)
     """How many regions a frame gives, the most salient first. 0 switches the stage off."""
     intensity: float = Field(1.0, ge=0)
     """Weight of brightness contrast."""
@@ -41,6 +56,12 @@ class SaliencySettings(Settings):
     """Metres, across the view."""
     max_distance: float = Field(3.0, gt=0)
     """Metres."""
+    creases: bool = True
+    """With a depth camera, part things that touch, and find those that give no readings."""
+    workspace: Volume | None = fixed(None)
+    """Look only inside this [box on a TF frame](objects.md#keeping-the-gripper-out)."""
+    exclude: dict[str, Volume] = fixed({}, max_length=32)
+    """Named boxes on TF frames in which nothing is an object, such as a gripper."""
 
 
 class SaliencyStage(Stage[SaliencySettings]):
@@ -50,13 +71,19 @@ class SaliencyStage(Stage[SaliencySettings]):
     reads = (FRAME, DEPTH)
     writes = (SALIENCY, REGIONS)
 
+    def setup(self) -> None:
+        self._volumes = [(volume, False) for volume in self.settings.exclude.values()]
+        self._volumes += [(self.settings.workspace, True)] if self.settings.workspace else []
+        self.links = tuple(volume.frame for volume, _ in self._volumes if volume.frame)
+        self._missing: set[str] = set()
+
     def process(self, frame: Frame, depth: Depth) -> tuple[Saliency, ObjectArray]:
         if frame.image is None or not self.settings.max_regions:
             return Saliency(frame.header), ObjectArray(frame.header)
         weights = {cue: getattr(self.settings, cue) for cue in CUES}
         saliency = saliency_map(frame.image, depth.metres, weights)
         visited, regions = [], []
-        for (row, column), region in self._attend(saliency, frame.image, depth):
+        for (row, column), region in self._attend(saliency, frame, depth):
             visited.append((column + 0.5, row + 0.5))
             if region is not None:
                 regions.append(region)
@@ -67,10 +94,43 @@ class SaliencyStage(Stage[SaliencySettings]):
         return Saliency(frame.header, saliency, points), ObjectArray(frame.header, tuple(regions))
 
     def _attend(
-        self, saliency: Array, image: Array, depth: Depth
+        self, saliency: Array, frame: Frame, depth: Depth
     ) -> Iterator[tuple[tuple[int, int], Object | None]]:
+        assert frame.image is not None
         # A blinded sensor still sends images, with next to no readings in them.
-        if depth.confidence is None or np.count_nonzero(depth.confidence[::4, ::4]) < 16:
-            return colour_regions(saliency, image)
+        blind = depth.confidence is None or np.count_nonzero(depth.confidence[::4, ::4]) < 16
+        poses = [frame.transform_to(volume.frame) for volume, _ in self._volumes]
+        missing = {
+            x.frame for (x, _), pose in zip(self._volumes, poses, strict=True) if pose is None
+        }
+        if missing - self._missing:
+            log.warning(
+                "TF does not reach %s, so no regions are given; publish it", ", ".join(missing)
+            )
+        self._missing = missing
+        if blind or missing:
+            # Where a volume cannot be checked, the gripper must not pass for an object.
+            yield from () if self._volumes else colour_regions(saliency, frame.image)
+            return
+        allowed, size = None, (frame.image.shape[1], frame.image.shape[0])
+        for (volume, wanted), pose in zip(self._volumes, poses, strict=True):
+            assert pose is not None
+            fine = cells_inside(depth, pose, volume.centre, volume.size) == wanted
+            allowed = fine if allowed is None else allowed & fine
         bounds = Bounds(*(getattr(self.settings, field.name) for field in fields(Bounds)))
-        return depth_regions(saliency, depth, (image.shape[1], image.shape[0]), bounds)
+        yield from depth_regions(saliency, depth, size, bounds, allowed)
+        for found in (
+            hole_regions(depth, size) if bounds.creases and depth.source == "depth" else ()
+        ):
+            assert found.size and found.distance
+            fits = max(found.size) < bounds.max_height / 2 and found.distance < bounds.max_distance
+            if fits and all(map(self._admits, self._volumes, poses, repeat(found))):
+                column, row = (
+                    np.reshape(found.box, (2, 2)).mean(axis=0) / size * saliency.shape[::-1]
+                )
+                yield (int(row), int(column)), found
+
+    @staticmethod
+    def _admits(rule: tuple[Volume, bool], pose: Any, found: Object) -> bool:
+        offset = transform_points(pose, np.array(found.position)) - rule[0].centre
+        return bool((2 * np.abs(offset) <= rule[0].size).all()) == rule[1]

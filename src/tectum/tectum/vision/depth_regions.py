@@ -9,8 +9,11 @@ import numpy as np
 
 from tectum.geometry.boxes import lift
 from tectum.records import FILLED, Array, Depth, Object
+from tectum.vision.creases import creased_cells, spread_labels
+from tectum.vision.holes import stood_on_support
+from tectum.vision.parts import join_parts
 from tectum.vision.saliency import attend
-from tectum.vision.surfaces import CELLS, grow_surfaces, hidden_share, upright_cells
+from tectum.vision.surfaces import CELLS, grow_surfaces, hidden_share, relabel, upright_cells
 
 LEAST_CELLS = 40
 MOST_HIDDEN = 0.5
@@ -28,21 +31,28 @@ class Bounds:
     max_height: float
     max_width: float
     max_distance: float
+    creases: bool
 
 
 def depth_regions(
-    saliency: Array, depth: Depth, image_size: tuple[int, int], bounds: Bounds
+    saliency: Array,
+    depth: Depth,
+    image_size: tuple[int, int],
+    bounds: Bounds,
+    allowed: Array | None,
 ) -> Iterator[tuple[tuple[int, int], Object]]:
     """Points of interest on the saliency map, each with the object-sized surface under it."""
     assert depth.metres is not None and depth.camera
     eligible = depth.metres < bounds.max_distance
+    if allowed is not None:
+        eligible &= allowed
     if depth.elevation is not None:
         noise = np.float32(_height_noise(depth)) * depth.metres
         eligible &= depth.elevation > np.maximum(noise, bounds.clearance)
         eligible &= depth.elevation < bounds.max_height
         if bounds.upright:
             eligible = upright_cells(depth, eligible, bounds.upright)
-    labels, table = grow_surfaces(depth.metres, eligible, bounds.gap, depth.error / 2)
+    labels, table = _surfaces(depth, eligible, bounds)
     found = {
         label: region
         for label in np.flatnonzero(table[:, CELLS] >= LEAST_CELLS).tolist()
@@ -60,6 +70,30 @@ def depth_regions(
         return ((row, column), region), owners == owners[row, column]
 
     return attend((saliency + np.float32(1e-3)) * (owners > 0), inspect)
+
+
+def _surfaces(depth: Depth, eligible: Array, bounds: Bounds) -> tuple[Array, Array]:
+    assert depth.metres is not None
+    # Only a depth camera is fine enough to show a crease.
+    if not bounds.creases or depth.source != "depth" or depth.elevation is None:
+        return grow_surfaces(depth.metres, eligible, bounds.gap, depth.error / 2)
+    smooth = eligible & ~creased_cells(depth, eligible)
+    labels, table = grow_surfaces(depth.metres, smooth, bounds.gap / 2, depth.error / 2)
+    large = table[:, CELLS] >= LEAST_CELLS
+    relabel(labels, (np.cumsum(large) * large).astype(np.int32))
+    spread_labels(labels, depth.metres, eligible, bounds.gap, 16)
+    table = relabel(labels, np.arange(1 + large.sum(), dtype=np.int32))
+    return labels, relabel(labels, join_parts(labels, table, depth))
+
+
+def _is_leg(labels: Array, mask: Array, top: int, left: int, depth: Depth, gap: float) -> bool:
+    """Whether its top runs on into a support or out of reach, with nothing seen beyond it."""
+    assert depth.metres is not None
+    columns = np.flatnonzero(mask.any(axis=0))
+    rows, columns = top + mask[:, columns].argmax(axis=0), left + columns
+    above = np.maximum(rows - 3, 0)
+    runs_on = depth.metres[above, columns] < depth.metres[rows, columns] + gap
+    return bool((runs_on & (labels[above, columns] == 0)).mean() > 0.5)
 
 
 def _height_noise(depth: Depth) -> float:
@@ -87,6 +121,9 @@ def _region(
             return None  # part of something too tall, or floating above all supports
         if highest < bounds.min_height + 3 * _height_noise(depth) * depths.min():
             return None
+        tall = highest > bounds.max_height / 3
+        if bounds.creases and tall and _is_leg(labels, mask, top, left, depth, bounds.gap):
+            return None
         if lowest < 1.5 * bounds.clearance:
             # The box gets back the foot that was cut off with the support.
             foot = min(lowest, bounds.clearance) * -depth.supports[0].normal[1] / metres_per_cell
@@ -99,7 +136,9 @@ def _region(
     box = (left * across, top * down, right * across, (bottom + foot) * down)
     padded = np.pad(mask, ((0, round(foot)), (0, 0))).view(np.uint8) * np.uint8(255)
     rows, columns = np.nonzero(mask)
-    region = lift(Object(box, mask=padded), rows + top, columns + left, depth)
+    region = lift(
+        Object(box, mask=padded), rows + top, columns + left, depth, 2.5 * bounds.clearance
+    )
     if region.distance is None:
         return None
     if depth.source == "stereo" and depth.confidence is not None:
@@ -123,8 +162,8 @@ def lift_detection(found: Object, depth: Depth, image_size: tuple[int, int]) -> 
     rows, columns = metres.shape
     middle = metres[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
     middle = middle[np.isfinite(middle)]
-    if not middle.size:
-        return found
+    if (middle.size < 0.1 * metres.size / 4 and depth.source == "depth") or not middle.size:
+        return stood_on_support(found, depth, image_size)
     near = float(np.quantile(middle, 0.3))
     extent = max(rows, columns) * near / depth.camera.fy
     on_object = np.abs(metres - near) < extent / 2 + depth.error * near**2
@@ -132,4 +171,6 @@ def lift_detection(found: Object, depth: Depth, image_size: tuple[int, int]) -> 
         raised = on_object & (depth.elevation[window] > 0.1 * rows * near / depth.camera.fy)
         on_object = raised if 4 * raised.sum() > on_object.sum() else on_object
     cell_rows, cell_columns = np.nonzero(on_object)
-    return lift(found, cell_rows + top, cell_columns + left, depth)
+    return lift(
+        found, cell_rows + top, cell_columns + left, depth, 0.2 * rows * near / depth.camera.fy
+    )

@@ -1,33 +1,119 @@
-"""Descriptions of an object's look."""
+"""The classic cues. Histograms are given as square roots, so that their length is 1."""
+
+from functools import cache
 
 import cv2
 import numpy as np
+from scipy.spatial import cKDTree
 
-from tectum.records import Array, Object
+from tectum.learn.kohonen import Sheet
+from tectum.records import Array, View
+from tectum.vision.views import on_plain_ground
 
-HUES = 18
-GREYS = 4
-
-
-def crop(image: Array, found: Object) -> tuple[Array, Array]:
-    """An object's picture, and its mask on the same grid."""
-    height, width = image.shape[:2]
-    left, top, right, bottom = np.rint(found.box).astype(int).tolist()
-    left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
-    picture = image[top : max(bottom, top + 1), left : max(right, left + 1)]
-    mask = np.full((1, 1), 255, np.uint8) if found.mask is None else found.mask
-    return picture, cv2.resize(mask, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+HUES, GREYS = 18, 3
+SIFT_SIDE = 96
+SURFLETS, PAIRS, NORMAL_NEIGHBOURS = 150, 4000, 12
+SURFLET_BINS = (4, 4, 4, 5)
 
 
-def colour_histogram(picture: Array, mask: Array) -> Array:
-    """Square roots of the shares of each hue and grey, so that a dot product is a similarity."""
-    step = 1 + max(mask.shape) // 48
-    hsv = cv2.cvtColor(picture[::step, ::step], cv2.COLOR_BGR2HSV)[mask[::step, ::step] > 0]
-    hue, saturation, value = hsv.T.astype(float)
-    colourful = np.clip((saturation * value / 255 - 10) / 30, 0, 1)
-    # Each hue votes for its two nearest bins, so a slight tint moves the histogram slightly.
-    lower, part = np.divmod(hue * HUES / 180, 1)
-    hues = np.bincount(lower.astype(int), colourful * (1 - part), HUES)
-    hues = hues + np.bincount((lower.astype(int) + 1) % HUES, colourful * part, HUES)
-    greys = np.bincount((value * GREYS / 256).astype(int), 1 - colourful, GREYS)
-    return np.sqrt(np.concatenate([hues, greys]) / max(len(hsv), 1))
+def colour_histogram(view: View) -> Array | None:
+    """Hue at two saturations, and greys. Each pixel votes for its nearest bins in proportion."""
+    step = 1 + max(view.mask.shape) // 48
+    pixels = view.picture[::step, ::step][view.mask[::step, ::step] > 0]
+    if not pixels.any():
+        return None
+    hue, saturation, value = cv2.cvtColor(pixels[None], cv2.COLOR_BGR2HSV)[0].T.astype(float)
+    colourful = np.clip((saturation * np.minimum(value / 80, 1) - 25) / 50, 0, 1)
+    vivid = np.clip((saturation - 80) / 100, 0, 1)
+    hues = [_soft_votes(hue * HUES / 180, colourful * share, HUES) for share in (vivid, 1 - vivid)]
+    greys = _soft_votes(value * (GREYS - 1) / 255.01, 1 - colourful, GREYS)
+    return np.sqrt(np.concatenate([*hues, greys]) / len(pixels))
+
+
+def _soft_votes(places: Array, weights: Array, bins: int) -> Array:
+    lower, part = np.divmod(places, 1)
+    lower = lower.astype(int)
+    return np.bincount(lower % bins, weights * (1 - part), bins) + np.bincount(
+        (lower + 1) % bins, weights * part, bins
+    )
+
+
+def sift_words(view: View) -> Array | None:
+    """How often each word of a fixed vocabulary occurs on a grid over the object."""
+    if not view.picture.any():
+        return None
+    descriptors = _dense_sift(cv2.cvtColor(on_plain_ground(view, SIFT_SIDE), cv2.COLOR_BGR2GRAY))
+    distances = _vocabulary().distances(descriptors[descriptors.any(axis=1)])
+    if not len(distances):
+        return None
+    votes = np.exp((distances.min(axis=1, keepdims=True) - distances) / 0.05)
+    return np.sqrt((votes / votes.sum(axis=1, keepdims=True)).mean(axis=0))
+
+
+def _dense_sift(grey: Array) -> Array:
+    grid = [
+        cv2.KeyPoint(x, y, 4, 0)
+        for y in range(12, len(grey) - 8, 9)
+        for x in range(12, len(grey) - 8, 9)
+    ]
+    descriptors = cv2.SIFT_create().compute(grey, grid)[1]
+    return np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))
+
+
+@cache
+def _vocabulary() -> Sheet:
+    """Learnt from a simulated heap of discs and bars, so it is the same on every robot."""
+    random, heap = np.random.default_rng(0), np.zeros((480, 480), np.uint8)
+    for size in np.sort(4 / random.uniform(0.04, 1, 900))[::-1].astype(int).tolist():
+        start, grey = random.integers(480, size=2), int(random.integers(256))
+        end = start + random.integers(-2 * size, 2 * size, 2) * random.integers(2)
+        cv2.line(heap, start.tolist(), end.tolist(), grey, size, cv2.LINE_AA)
+    lessons = random.permutation(_dense_sift(heap))
+    sheet = Sheet.around(lessons[0], (10, 10), seed=0, half_life=300)
+    sheet.learn(lessons)
+    return sheet
+
+
+def surflet_pairs(view: View) -> Array | None:
+    """For pairs of surface patches: three angles between them, and their relative distance."""
+    if view.points is None or len(view.points) < 30:
+        return None
+    random = np.random.default_rng(0)
+    points = view.points[random.choice(len(view.points), SURFLETS)]
+    around = view.points[cKDTree(view.points).query(points, NORMAL_NEIGHBOURS)[1]]
+    around = around - around.mean(axis=1, keepdims=True)
+    normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][:, :, 0]
+    normals *= -np.sign((normals * points).sum(axis=1, keepdims=True))
+    first, second = random.integers(SURFLETS, size=(2, PAIRS))
+    line = points[second] - points[first]
+    length = np.linalg.norm(line, axis=1)
+    line /= np.maximum(length, 1e-9)[:, None]
+    cosines = [
+        np.einsum("ij,ij->i", *pair)
+        for pair in (
+            (normals[first], normals[second]),
+            (normals[first], line),
+            (normals[second], -line),
+        )
+    ]
+    features = [
+        np.arccos(cosines[0].clip(-1, 1)) / 2,
+        *(0.5 + 0.6 * x for x in cosines[1:]),
+        length / (2.5 * length.mean() + 1e-9),
+    ]
+    # The bins are offset so that a flat face does not lie on the border of two.
+    cells = [
+        (x * bins - 0.5 * (n in (1, 2))).astype(int)
+        for n, (x, bins) in enumerate(zip(features, SURFLET_BINS, strict=True))
+    ]
+    counts = np.bincount(
+        np.ravel_multi_index(cells, SURFLET_BINS, mode="clip"), minlength=np.prod(SURFLET_BINS)
+    )
+    return np.sqrt(counts / PAIRS)
+
+
+def metric_size(view: View) -> Array | None:
+    """The logarithms of the surface's two largest spreads, in metres."""
+    if view.points is None or len(view.points) < 30:
+        return None
+    return np.log(np.linalg.eigvalsh(np.cov(view.points.T))[1:].clip(1e-8)) / 2

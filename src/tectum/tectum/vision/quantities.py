@@ -18,7 +18,9 @@ def object_quantities(objects: Sequence[Object], camera: Camera | None) -> dict[
     its foot lies below the optical axis, in box heights: on level ground, that tells a tall thing
     from a short one.
     """
-    distance = [x.distance if x.distance_source != "learned" else None for x in objects]
+    distance = [
+        None if x.distance_source in ("learned", "support") else x.distance for x in objects
+    ]
     quantities = {"distance": np.array(distance, float)}
     if camera is None:
         unknown = np.full(len(objects), np.nan)

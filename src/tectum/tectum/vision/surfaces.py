@@ -102,3 +102,20 @@ def hidden_share(
                     outline += 1
                     hidden += metres[r, c] < z - 2 * (gap + error * z * z)
     return hidden / max(outline, 1)
+
+
+@kernel("i8[:, ::1](i4[:, ::1], i4[::1])")
+def relabel(labels: Array, owners: Array) -> Array:
+    """Replace each label by its owner's, and give the new table."""
+    table = np.zeros((len(owners), 5), np.int64)
+    table[:, TOP], table[:, LEFT] = labels.shape
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            if labels[row, column]:
+                k = labels[row, column] = owners[labels[row, column]]
+                if k:
+                    table[k, TOP], table[k, BOTTOM] = min(table[k, TOP], row), row + 1
+                    table[k, LEFT] = min(table[k, LEFT], column)
+                    table[k, RIGHT] = max(table[k, RIGHT], column + 1)
+                    table[k, CELLS] += 1
+    return table

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from tectum.geometry.boxes import areas, as_array, best_pairs, intersections, iou
-from tectum.geometry.transforms import transform_points
+from tectum.geometry.transforms import from_quaternion, to_quaternion, transform_points
 from tectum.records import UNKNOWN, Array, Frame, Object
 
 SEARCH_MARGIN = 0.3
 """Share of its size by which a box grows on each side, so that fast small ones still overlap."""
 LEAST_OVERLAP = 0.15
 DEPTH_JUMP = 1.35
+SQUARE = 1.15
 LEAST_FIXES = 3
 """Positions that a velocity rests on."""
 
@@ -106,6 +107,7 @@ class Tracker:
             else:
                 self._issued += 1
                 tracks.append(track := Track(self._issued, sighting, frame))
+            sighting = _steadied(sighting, track, frame)
             velocity = _update_motion(track, sighting, frame, acceleration)
             track.last, track.stamp_ns, track.pose = sighting, frame.header.stamp_ns, frame.pose
             objects.append(replace(sighting, id=track.number, velocity=velocity))
@@ -133,6 +135,33 @@ def _affinity(
 def _widened(boxes: Array) -> Array:
     margin = SEARCH_MARGIN * np.maximum(boxes[:, 2:] - boxes[:, :2], 0)
     return boxes + np.hstack([-margin, margin])
+
+
+def _steadied(found: Object, track: Track, frame: Frame) -> Object:
+    """A box looks the same turned half round, and a round thing at any yaw: keep the last one's."""
+    last = track.last
+    if found is last or not (found.orientation and found.size and last.orientation):
+        return found
+    now, before = (from_quaternion(x, (0, 0, 0)) for x in (found.orientation, last.orientation))
+    if frame.pose is not None and track.pose is not None:
+        before = np.linalg.solve(frame.pose, track.pose) @ before
+    along, across = before[:3, 0] @ now[:3, :2]
+    yaw = np.arctan2(across, along)
+    # A box nearly square may swap its sides; its size then stays in order, within a seventh.
+    step = np.pi / 2 if found.size[0] < SQUARE * found.size[1] else np.pi
+    yaw = yaw if step < np.pi and _is_round(found) else np.round(yaw / step) * step
+    turn = from_quaternion((0, 0, np.sin(yaw / 2), np.cos(yaw / 2)), (0, 0, 0))
+    return replace(found, orientation=to_quaternion(now @ turn))
+
+
+def _is_round(found: Object) -> bool:
+    """Whether nothing of it reaches into the corners of its box."""
+    if found.points is None or not (found.orientation and found.position and found.size):
+        return True
+    axes = from_quaternion(found.orientation, (0, 0, 0))[:3, :2]
+    return bool(
+        np.linalg.norm((found.points - found.position) @ axes, axis=1).max() < 0.61 * found.size[0]
+    )
 
 
 def _update_drift(track: Track, shift: Array, frame: Frame) -> None:

@@ -1,5 +1,7 @@
 """Objects and maps in the messages that other packages and RViz read."""
 
+import re
+import unicodedata
 import zlib
 from typing import Any
 
@@ -7,9 +9,9 @@ import numpy as np
 
 from tectum.geometry.transforms import from_quaternion
 from tectum.io.pictures import caption, heat, label_colour
-from tectum.io.ros.sensors import encode_components, encode_header, encode_tf
+from tectum.io.ros.sensors import encode_cloud, encode_components, encode_header, encode_tf
 from tectum.io.ros.types import Build, Message
-from tectum.records import Header, NeuralMap, Object, ObjectArray
+from tectum.records import UNKNOWN, Header, NeuralMap, Object, ObjectArray
 
 ARROW, CUBE, SPHERE, CUBE_LIST, TEXT = 0, 1, 2, 6, 9
 DELETE_ALL = 3
@@ -44,10 +46,23 @@ def detections_3d(objects: ObjectArray, build: Build) -> Message:
     return _detections(3, objects.header, [(x, box(x)) for x in _placed(objects)], build)
 
 
+def tf_name(found: Object, prefix: str = "") -> str:
+    """Such as `coffee_mug_3`: the label in plain letters, then the id, which makes it unique."""
+    plain = unicodedata.normalize("NFKD", found.label).encode("ascii", "ignore").decode()
+    word = re.sub(r"^[^a-z]+", "", "_".join(re.findall(r"[a-z0-9]+", plain.lower())))[:40].rstrip(
+        "_"
+    )
+    return f"{prefix}{word if word and found.label != UNKNOWN else 'object'}_{found.id}"
+
+
+def object_cloud(objects: ObjectArray, build: Build) -> Message:
+    points = [x.points for x in objects.objects if x.points is not None]
+    return encode_cloud(np.vstack([np.empty((0, 3)), *points]), objects.header, build)
+
+
 def object_frames(objects: ObjectArray, prefix: str, build: Build) -> Message:
-    """A TF frame for each object, named by its id so that no label can make an illegal name."""
     poses = {
-        f"{prefix}object_{x.id}": from_quaternion(x.orientation or UPRIGHT, x.position or ORIGIN)
+        tf_name(x, prefix): from_quaternion(x.orientation or UPRIGHT, x.position or ORIGIN)
         for x in _placed(objects)
     }
     return encode_tf(poses, objects.header, build)

@@ -68,6 +68,7 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
         views[ObjectArray] += [
             Outlet(f"{name}/detections_2d", "vision_msgs/Detection2DArray", boxes_2d),
             view("/detections_3d", "vision_msgs/Detection3DArray", markers.detections_3d),
+            view("/cloud", "sensor_msgs/PointCloud2", markers.object_cloud),
             Outlet(f"{name}/image", "sensor_msgs/Image", annotated),
             Outlet("/tf", "tf2_msgs/TFMessage", frames),
         ]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from tectum.geometry.transforms import TransformTree, transform_points
 from tectum.io.ros import sensors
 from tectum.io.ros.topics import is_rectified
 from tectum.io.ros.types import Message
-from tectum.records import NANOSECONDS, Array, Calibration, Capture, Header
+from tectum.records import NANOSECONDS, Array, Calibration, Capture, Header, Link
 
 MILLISECOND = 1_000_000
 TOLERANCES_MS = {"right": 15, "depth": 34, "cloud": 55, "detections": 1}
@@ -33,6 +33,7 @@ class Bundle:
     cloud_to_camera: Array | None
     target_frame: str | None
     to_target: Array | None
+    links: tuple[Link, ...]
     depth_apart: bool
     """Whether depth was taken from another place than the image."""
 
@@ -56,6 +57,7 @@ class Bundle:
             pose=self.pose,
             target_frame=None if self.to_target is None else self.target_frame,
             to_target=self.to_target,
+            links=self.links,
             detections=sensors.decode_detections(boxes) if (boxes := get("detections")) else (),
         )
 
@@ -103,10 +105,14 @@ class Pairer:
     """
 
     def __init__(
-        self, topics: Mapping[str, str], patience: float, target_frame: str | None = None
+        self,
+        topics: Mapping[str, str],
+        patience: float,
+        target_frame: str | None = None,
+        links: Sequence[str] = (),
     ) -> None:
         self.topics, self.target_frame = topics, target_frame
-        self.expects_tf = False
+        self.expects_tf, self._links = False, links
         self._patience = patience * NANOSECONDS
         self._images: deque[tuple[int, Message]] = deque()
         self._streams = {
@@ -189,6 +195,7 @@ class Pairer:
             wanted["pose"] = tree.lookup(still, camera, stamp) if still else None
         if self.target_frame:
             wanted["target"] = tree.lookup(self.target_frame, camera, stamp)
+        wanted |= {f"link {name}": tree.lookup(name, camera, stamp) for name in self._links}
         if "cloud" in self._streams and (cloud := self._streams["cloud"].nearest(stamp)):
             wanted["laser"] = tree.lookup(camera, sensors.decode_header(cloud[1]).frame_id, stamp)
         return wanted
@@ -228,6 +235,7 @@ class Pairer:
             found.get("laser"),
             self.target_frame,
             found.get("target"),
+            tuple(Link(x, pose) for x in self._links if (pose := found[f"link {x}"]) is not None),
             "depth" in messages and self._apart(image, messages["depth"]),
         )
 

@@ -9,7 +9,7 @@ from tectum.io.sources.kitti import KittiObject, KittiRaw, KittiTracking, choose
 from tectum.io.sources.mot import MotSequence
 from tectum.io.sources.video import VIDEO_SUFFIXES, Video
 
-__all__ = ["Source", "SourceOptions", "open_source"]
+__all__ = ["Source", "SourceOptions", "is_recording", "open_source"]
 
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 KINDS = "a ROS bag, a KITTI or MOTChallenge folder, a folder of images, or a video"
@@ -34,6 +34,15 @@ def open_source(path: str | Path, options: SourceOptions | None = None) -> Sourc
     if not len(source):
         raise TectumError(f"{path} holds no frames; give {KINDS}")
     return source
+
+
+def is_recording(folder: Path) -> bool:
+    """Whether a folder is more than loose photos."""
+    files = list(folder.iterdir())
+    named = {"calib", "image_02", "seqinfo.ini", "training"} & {file.name for file in files}
+    return bool(
+        named or find_images(folder)[1] or any(x.suffix.lower() in BAG_SUFFIXES for x in files)
+    )
 
 
 def _open_file(path: Path, options: SourceOptions) -> Source:

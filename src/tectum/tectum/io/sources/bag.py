@@ -172,7 +172,7 @@ class Bag(Source):
     def _bundles(self) -> Iterator[Bundle]:
         roles, transforms = [*self.topics.items()], self._tf_topics()
         roles += [("tf_static" if "static" in name else "tf", name) for name in transforms]
-        pairer = Pairer(self.topics, PATIENCE, self.options.target_frame)
+        pairer = Pairer(self.topics, PATIENCE, self.options.target_frame, self.options.links)
         pairer.expects_tf = any(role == "tf" for role, _ in roles)
         for topic, message in self.messages({topic for _, topic in roles}):
             for role in (role for role, name in roles if name == topic):

@@ -31,6 +31,8 @@ class SourceOptions:
     detections: str | None = None
     """A file or folder of boxes, or a topic of a bag."""
     target_frame: str | None = None
+    links: tuple[str, ...] = ()
+    """TF frames to look up for each capture: give a pipeline's `links`."""
 
 
 class Source(ABC):

@@ -1,0 +1,36 @@
+"""Boxes in space that keep regions in, or out."""
+
+import numpy as np
+
+from tectum.compiled import kernel
+from tectum.records import Array, Depth
+
+
+def cells_inside(
+    depth: Depth, to_frame: Array, centre: tuple[float, ...], size: tuple[float, ...]
+) -> Array:
+    """The cells whose points lie in a box that is aligned with another frame's axes."""
+    assert depth.metres is not None and depth.camera
+    lens, inside = depth.camera, np.zeros(depth.metres.shape, bool)
+    unproject = np.array(
+        [[1 / lens.fx, 0, -lens.cx / lens.fx], [0, 1 / lens.fy, -lens.cy / lens.fy], [0, 0, 1]]
+    )
+    half = np.divide(size, 2)
+    _mark(
+        depth.metres,
+        to_frame[:3, :3] @ unproject / half[:, None],
+        (to_frame[:3, 3] - centre) / half,
+        inside,
+    )
+    return inside
+
+
+@kernel("void(f4[:, ::1], f8[:, ::1], f8[::1], b1[:, ::1])")
+def _mark(metres: Array, rays: Array, shift: Array, inside: Array) -> None:
+    for row in range(metres.shape[0]):
+        for column in range(metres.shape[1]):
+            within = True
+            for k in range(3):
+                ray = rays[k, 0] * column + rays[k, 1] * row + rays[k, 2]
+                within &= abs(ray * metres[row, column] + shift[k]) <= 1
+            inside[row, column] = within

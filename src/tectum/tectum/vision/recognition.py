@@ -1,0 +1,88 @@
+"""Recognition that keeps up with a memory, and adds evidence up along a track."""
+
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from scipy.special import expit
+
+from tectum.errors import TectumError
+from tectum.records import UNKNOWN, View
+from tectum.vision.cues import Describer, Description
+from tectum.vision.gallery import Evidence, Gallery, Learner
+
+LOOKS = 5
+UNLISTED = -6.0
+SETTLED_LOOKS, SETTLED_ODDS = 3, 1.5
+SOON, SELDOM = 2, 45
+"""Frames between two looks at a track in doubt, and at a settled one."""
+
+
+class Recognizer:
+    """Names views from those that were taught."""
+
+    def __init__(self, describe: Describer, learner: Learner) -> None:
+        self.describe, self._learner = describe, learner
+        self.gallery = Gallery([], learner)
+        self._taught: Mapping[str, str] = {}
+        self._descriptions: dict[str, Description] = {}
+
+    def catch_up(self, taught: Mapping[str, str], load: Callable[[str], View | None]) -> bool:
+        """Take the label of each view by id; only new views are described. True if any changed."""
+        if taught is self._taught or not (taught or self._taught):
+            return False
+        kept = {key: x for key, x in self._descriptions.items() if key in taught}
+        new = {
+            key: self.describe(view) for key in taught.keys() - kept.keys() if (view := load(key))
+        }
+        self._descriptions, self._taught = kept | new, taught
+        self.gallery = Gallery(
+            [(taught[key], x) for key, x in self._descriptions.items()], self._learner
+        )
+        return True
+
+    def alike(self, views: Sequence[View]) -> list[str]:
+        """Before views are taught: the other objects that they could be taken for."""
+        descriptions = list(map(self.describe, views))
+        if not descriptions or not all(descriptions):
+            raise TectumError("a view has none of the chosen cues; give colour, or add 3D cues")
+        gallery = self.gallery
+        return sorted({name for x in descriptions for name in gallery.alike(x)} - {views[0].label})
+
+    def recognize(self, view: View, *, reject: bool = True) -> tuple[str, float]:
+        """The label and its probability. Without `reject`, the best guess among known objects."""
+        return verdict([self.gallery.identify(self.describe(view))], reject=reject)
+
+
+def verdict(looks: Sequence[Evidence], *, reject: bool = True) -> tuple[str, float]:
+    """Looks at one object resemble each other, so n of them count as the root of n."""
+    labels = dict.fromkeys(label for look in looks for label in look)
+    if not labels:
+        return UNKNOWN, 1.0
+    if not reject:
+        best = next(iter(labels))
+        return best, float(expit(looks[0][best]))
+    totals = {
+        x: sum(max(look.get(x, UNLISTED), UNLISTED) for look in looks) / len(looks) ** 0.5
+        for x in labels
+    }
+    best = max(totals, key=totals.__getitem__)
+    return (
+        (best, float(expit(totals[best])))
+        if totals[best] > 0
+        else (UNKNOWN, float(expit(-totals[best])))
+    )
+
+
+@dataclass
+class Acquaintance:
+    """What is known of one track."""
+
+    looks: deque[Evidence] = field(default_factory=lambda: deque(maxlen=LOOKS))
+    sightings: int = 0
+    looked_at: int = 0
+    seen_at: int = 0
+
+    def due(self, frame: int) -> bool:
+        sure = len(self.looks) >= SETTLED_LOOKS and verdict(self.looks)[1] > expit(SETTLED_ODDS)
+        return frame - self.looked_at >= (SELDOM if sure else SOON)

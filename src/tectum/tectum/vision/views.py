@@ -1,0 +1,104 @@
+"""Views of an object, made in the same way from a frame, a photo or a cloud."""
+
+import cv2
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.records import UNKNOWN, Array, Object, View
+
+KEPT_SIDE = 256
+"""Pixels that a view keeps along its longer side, at most."""
+KEPT_POINTS = 1000
+BACKGROUND = (116, 116, 116)
+
+
+def view_of(image: Array, found: Object, label: str = UNKNOWN) -> View:
+    """Of an object in a frame, whose points must be in the camera's frame."""
+    height, width = image.shape[:2]
+    left, top, right, bottom = np.rint(found.box).astype(int).tolist()
+    left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
+    picture = image[top : max(bottom, top + 1), left : max(right, left + 1)]
+    mask = np.full((1, 1), 255, np.uint8) if found.mask is None else found.mask
+    return _view(label, picture, mask, found.points)
+
+
+def view_of_photo(photo: Array, mask: Array | None = None, label: str = UNKNOWN) -> View:
+    """Without a mask, the object is whatever stands out from the photo's border."""
+    mask = _foreground(photo) if mask is None else mask
+    mask = cv2.resize(
+        (mask > 0).view(np.uint8), photo.shape[1::-1], interpolation=cv2.INTER_NEAREST
+    )
+    if np.count_nonzero(mask) < 25:
+        raise TectumError("there is no object in sight; crop the photo to it, or give a mask")
+    left, top, width, height = cv2.boundingRect(mask)
+    window = np.s_[top : top + height, left : left + width]
+    return _view(label, photo[window], mask[window] * np.uint8(255), None)
+
+
+def view_of_cloud(points: Array, colours: Array | None, label: str = UNKNOWN) -> View:
+    """Of a cut-out object, as the camera at the origin saw it. Without colours it is black."""
+    ahead = points.mean(axis=0) / np.linalg.norm(points.mean(axis=0))
+    if len(points) < 50 or not (points @ ahead).min() > 0.01:
+        raise TectumError("the cloud needs 50 points or more, all on one side of the sensor")
+    right = np.cross((0, 1, 0) if abs(ahead[1]) < 0.99 else (0, 0, 1), ahead)
+    right /= np.linalg.norm(right)
+    rays = points @ np.column_stack([right, np.cross(ahead, right)]) / (points @ ahead)[:, None]
+    rays -= rays.min(axis=0)
+    # About one point a pixel, so that closing can fill the gaps.
+    pixels = rays * min(
+        np.sqrt(1.2 * len(points) / max(rays.max(axis=0).prod(), 1e-9)), 400 / max(rays.max(), 1e-9)
+    )
+    order = np.argsort(-(points @ ahead), kind="stable")
+    columns, rows = np.rint(pixels[order]).astype(int).T
+    painted = np.zeros((rows.max() + 1, columns.max() + 1, 4), np.float32)
+    painted[rows, columns, 3] = 1
+    if colours is not None:
+        painted[rows, columns, :3] = colours[order]
+    spread = cv2.GaussianBlur(painted, (5, 5), 0.7)
+    painted = np.where(painted[..., 3:] > 0, painted, spread / np.maximum(spread[..., 3:], 1e-6))
+    mask = (spread[..., 3] > 0.15).view(np.uint8) * np.uint8(255)
+    return _view(label, painted[..., :3].astype(np.uint8), mask, points)
+
+
+def on_plain_ground(view: View, side: int) -> Array:
+    """The object alone in the middle of a grey square."""
+    height, width = view.mask.shape
+    scale = 0.9 * side / max(height, width)
+    size = (max(round(width * scale), 1), max(round(height * scale), 1))
+    blend = cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR
+    picture, mask = (cv2.resize(x, size, interpolation=blend) for x in (view.picture, view.mask))
+    square = np.full((side, side, 3), BACKGROUND[0], np.uint8)
+    left, top = (side - size[0]) // 2, (side - size[1]) // 2
+    cv2.copyTo(
+        picture, (mask > 127).view(np.uint8), square[top : top + size[1], left : left + size[0]]
+    )
+    return square
+
+
+def _view(label: str, picture: Array, mask: Array, points: Array | None) -> View:
+    scale = min(KEPT_SIDE / max(picture.shape[:2]), 1)
+    size = (max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1))
+    if points is not None and len(points) > KEPT_POINTS:
+        points = points[np.random.default_rng(0).choice(len(points), KEPT_POINTS, replace=False)]
+    return View(
+        label,
+        cv2.resize(picture, size, interpolation=cv2.INTER_AREA),
+        cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST),
+        None if points is None else points.astype(np.float32),
+    )
+
+
+def _foreground(photo: Array) -> Array:
+    small = cv2.resize(photo, (96, 96), interpolation=cv2.INTER_AREA)
+    mask = np.zeros((96, 96), np.uint8)
+    if small.std(axis=(0, 1)).max() < 2:
+        return mask
+    cv2.setRNGSeed(0)
+    cv2.grabCut(small, mask, (2, 2, 92, 92), None, None, 3, cv2.GC_INIT_WITH_RECT)
+    count, patches, stats, _ = cv2.connectedComponentsWithStats(mask & 1)
+    if count < 2 or stats[1:, cv2.CC_STAT_AREA].max() < 0.02 * mask.size:
+        return np.ones_like(mask)  # the photo is cropped so closely that all of it is the object
+    largest = (patches == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).view(np.uint8)
+    outline = cv2.findContours(largest, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    filled = cv2.drawContours(np.zeros_like(mask), outline, -1, 255, cv2.FILLED)
+    return cv2.resize(filled, photo.shape[1::-1]) > 127

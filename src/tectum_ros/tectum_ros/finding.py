@@ -1,0 +1,61 @@
+"""The Find action."""
+
+import time
+from typing import Any
+
+from rclpy.node import Node
+
+from tectum.errors import TectumError
+from tectum.io.ros import wire
+from tectum.io.ros.markers import tf_name
+from tectum.pipeline import Result
+from tectum.records import NANOSECONDS, ObjectArray
+from tectum.stages.base import OBJECTS
+from tectum.vision.search import Search
+from tectum_ros.errands import Errand, Errands
+from tectum_ros.messages import build
+from tectum_ros.outputs import tf_prefix
+from tectum_ros.worker import BACKLOG
+
+SAME_CLOCK_NS = 10 * NANOSECONDS
+
+
+def finding(node: Node) -> Errands:
+    prefix = tf_prefix(node)
+    return Errands(
+        node,
+        "tectum_msgs/action/Find",
+        "find",
+        lambda goal: _Find(goal.label.strip(), goal.timeout, prefix),
+    )
+
+
+class _Find(Errand):
+    def __init__(self, label: str, timeout: float, prefix: str) -> None:
+        super().__init__(timeout)
+        self._search, self._prefix = Search(label), prefix
+        self._asked_ns, self._frames = time.time_ns(), 0
+        self._found: ObjectArray | None = None
+
+    def watch(self, result: Result) -> None:
+        objects: ObjectArray = result.records[OBJECTS.name]
+        stamp, self._frames = objects.header.stamp_ns, self._frames + 1
+        # Stamps of another clock cannot be compared; then all that may have been under way is skipped.
+        same_clock = abs(stamp - time.time_ns()) < SAME_CLOCK_NS
+        if stamp > self._asked_ns if same_clock else self._frames > BACKLOG + 2:
+            self._search.watch(objects.objects)
+            if self._search.found:
+                self._found = ObjectArray(objects.header, tuple(self._search.found))
+
+    def ready(self) -> bool:
+        return self._found is not None
+
+    def finish(self) -> dict[str, Any]:
+        if (found := self._found) is None:
+            label = self._search.label
+            if self._search.ever_seen:
+                raise TectumError(f"'{label}' was seen, but with no steady 3D box; hold it still")
+            remedy = "teach it, or bring it into view" if self._frames else "no frames came"
+            raise TectumError(f"'{label}' was not seen; {remedy}")
+        frames = [tf_name(x, self._prefix) for x in found.objects]
+        return {"found": wire.to_message(found, build), "frames": frames}

@@ -1,0 +1,121 @@
+"""The Teach action, and the services that list, forget and rename."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+
+from tectum.errors import TectumError
+from tectum.io.ros.sensors import components, frame_name
+from tectum.memory import Memory, check_label
+from tectum.pipeline import Result
+from tectum.stages.base import RECOGNIZED
+from tectum.stages.recognizer import RecognizerStage
+from tectum.vision import lessons
+from tectum_ros import messages
+from tectum_ros.errands import Errand, Errands
+
+MOST_VIEWS = 100
+
+
+class Teaching:
+    """Lives in the recognizer's node, beside the memory that it writes."""
+
+    def __init__(self, node: Node, stage: RecognizerStage, memory: Memory) -> None:
+        self._node, self._stage, self._memory = node, stage, memory
+        self._clicked: Any = None
+        self._errands = Errands(node, "tectum_msgs/action/Teach", "teach", self._begin)
+        self._clicks = messages.subscription(
+            node, "geometry_msgs/PointStamped", "/clicked_point", partial(setattr, self, "_clicked")
+        )
+        services = {
+            "list": ("ListObjects", self._list),
+            "forget": ("Forget", partial(_change, lambda x: memory.forget(x.label))),
+            "rename": ("Rename", partial(_change, lambda x: memory.rename(x.label, x.new_label))),
+        }
+        self._services = [
+            node.create_service(
+                messages.message_class(f"tectum_msgs/srv/{kind}"), f"objects/{name}", serve
+            )
+            for name, (kind, serve) in services.items()
+        ]
+        self.watch = self._errands.watch
+
+    def close(self) -> None:
+        self._errands.close()
+        self._node.destroy_subscription(self._clicks)
+        for service in self._services:
+            self._node.destroy_service(service)
+
+    def _begin(self, goal: Any) -> Errand:
+        lesson = lessons.Lesson(check_label(goal.label), self._choice(goal))
+        if not 0 < goal.views <= MOST_VIEWS:
+            raise TectumError(f"views is {goal.views}; give 1 to {MOST_VIEWS}")
+        stranger = goal.id if goal.target == goal.STRANGER else None
+        return _Teach(lesson, goal.seconds, goal.views, stranger, self._stage, self._memory)
+
+    def _choice(self, goal: Any) -> lessons.Choice:
+        if goal.target == goal.POINT:
+            point = goal.point if goal.point.header.frame_id else self._clicked
+            if point is None:
+                raise TectumError("no point is given; click the object with RViz's Publish Point")
+            return lessons.near_point(
+                np.array(components(point.point)), frame_name(point.header.frame_id)
+            )
+        # An id alone is enough: it would be a trap to teach the central object instead.
+        return lessons.with_id(goal.id) if goal.target == goal.TRACK or goal.id else lessons.central
+
+    def _list(self, request: Any, response: Any) -> Any:
+        counts = Counter(self._memory.taught().values())
+        response.labels, response.views = sorted(counts), [counts[x] for x in sorted(counts)]
+        return response
+
+
+def _change(apply: Callable[[Any], int], request: Any, response: Any) -> Any:
+    try:
+        response.success, response.message = True, f"{apply(request)} views"
+    except TectumError as error:
+        response.success, response.message = False, str(error)
+    return response
+
+
+class _Teach(Errand):
+    def __init__(
+        self,
+        lesson: lessons.Lesson,
+        seconds: float,
+        views: int,
+        stranger: int | None,
+        stage: RecognizerStage,
+        memory: Memory,
+    ) -> None:
+        super().__init__(seconds)
+        self._lesson, self._wanted, self._stranger = lesson, views, stranger
+        self._stage, self._memory = stage, memory
+
+    def watch(self, result: Result) -> None:
+        self._lesson.watch(result.frame, result.records[RECOGNIZED.name].objects)
+
+    def ready(self) -> bool:
+        return self._stranger is not None or len(self._lesson) >= self._wanted
+
+    def feedback(self) -> dict[str, Any]:
+        return {"views": len(self._lesson)}
+
+    def finish(self) -> dict[str, Any]:
+        label, recognizer = self._lesson.label, self._stage.recognizer
+        if self._stranger is None:
+            views = self._lesson.views(self._wanted)
+        elif not (
+            views := [replace(x, label=label) for x in self._stage.strangers.views(self._stranger)]
+        ):
+            raise TectumError(f"there is no stranger {self._stranger}; see the topic 'strangers'")
+        alike = recognizer.alike(views)  # fails, before anything is saved, if there are no weights
+        self._memory.teach(views)
+        message = f"Taught {label} from {len(views)} view{'s' * (len(views) > 1)}."
+        message += f" It is confusingly like {', '.join(alike)}." * bool(alike)
+        return {"message": message, "views": len(views), "alike": alike}

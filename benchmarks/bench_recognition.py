@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from common import DATA, fresh_pipeline, report, scratch, seconds
 from tectum import Teacher, open_source
 from tectum.geometry.boxes import as_array, best_pairs, iou
+from tectum.io.files import depth_in_millimetres
 from tectum.records import UNKNOWN, Array, Capture
 from tectum.stages.recognizer import RecognizerSettings
 from tectum.vision.cues import CUES, Description
@@ -21,7 +22,27 @@ from tectum.vision.views import view_of_photo
 INDOOR = DATA / "indoor"
 DEFAULT = RecognizerSettings().cues
 describe = RecognizerSettings(cues=tuple(CUES)).recognizer().describe
-TIN = {"learn36": (150, 350)}
+TIN = {
+    "learn34": (212, 252),
+    "learn36": (150, 350),
+    "learn38": (126, 335),
+    "learn40": (161, 353),
+    "learn42": (277, 403),
+    "learn44": (368, 373),
+    "test32": (343, 390),
+    "test34": (338, 390),
+    "test36": (378, 275),
+    "test38": (380, 250),
+    "test40": (388, 275),
+    "test42": (297, 154),
+    "test44": (174, 383),
+    "test46": (176, 370),
+    "test48": (363, 421),
+    "test52": (285, 363),
+    "test56": (88, 328),
+    "test58": (146, 161),
+    "test60": (146, 161),
+}
 """A pixel on the brown biscuit tin, in each mOSD scene that shows it. Model-labelled."""
 
 
@@ -34,8 +55,9 @@ def open3d_boxes(capture: Capture) -> Array:
     import open3d as o3d
 
     lens = o3d.camera.PinholeCameraIntrinsic(640, 480, 525, 525, 319.5, 239.5)
-    depth = o3d.geometry.Image(np.nan_to_num(capture.depth))
-    cloud = o3d.geometry.PointCloud.create_from_depth_image(depth, lens).voxel_down_sample(0.005)
+    depth = o3d.geometry.Image(depth_in_millimetres(capture.depth))
+    cloud = o3d.geometry.PointCloud.create_from_depth_image(depth, lens, np.eye(4))
+    cloud = cloud.voxel_down_sample(0.005)
     rest = cloud.select_by_index(cloud.segment_plane(0.01, 3, 100)[1], invert=True)
     clusters, points = np.array(rest.cluster_dbscan(0.015, 10)), np.asarray(rest.points)
     pixels = points[:, :2] / points[:, 2:] * 525 + (320, 240)
@@ -46,18 +68,25 @@ def open3d_boxes(capture: Capture) -> Array:
 def segmentation() -> None:
     """Box F1 at IoU 0.5 on mOSD, and time for a scene."""
     pipeline = fresh_pipeline("indoor", {"camera.stills": True})
-    methods = {"Tectum": lambda x: as_array([y.box for y in pipeline.process(x).objects]), "Open3D": open3d_boxes}
+    methods = {
+        "Tectum": lambda x: as_array([y.box for y in pipeline.process(x).objects]),
+        "Open3D": open3d_boxes,
+    }
     open3d_boxes(next(open_source(INDOOR / "mosd").captures()))
     rows: dict[str, list[tuple[float, ...]]] = {}
     for capture in open_source(INDOOR / "mosd").captures():
         labels = cv2.imread(str(INDOOR / f"mosd/labels/{capture.name}.png"), cv2.IMREAD_GRAYSCALE)
-        true = as_array([cv2.boundingRect((labels == n).view("u1")) for n in np.unique(labels) if n > 1])
+        true = as_array(
+            [cv2.boundingRect((labels == n).view("u1")) for n in np.unique(labels) if n > 1]
+        )
         true[:, 2:] += true[:, :2]
         for name, method in methods.items():
             found: list[Array] = []
             taken = seconds(lambda: found.extend(method(capture)))  # noqa: B023
             hits = len(best_pairs(iou(true, as_array(found)), 0.5))
-            rows.setdefault(f"{name}, {capture.name[:-2]}", []).append((hits, len(found) + len(true), taken))
+            rows.setdefault(f"{name}, {capture.name[:-2]}", []).append(
+                (hits, len(found) + len(true), taken)
+            )
     for name, table in sorted(rows.items()):
         hits, boxes, taken = np.mean(table, axis=0)
         report(name, f"F1 {2 * hits / boxes:.3f} in {1000 * taken:.1f} ms")
@@ -67,13 +96,17 @@ def segmentation() -> None:
 def clouds() -> list[tuple[str, int, int, Description]]:
     """Object, elevation, angle and cues. The unknown clouds have the elevation 0."""
     rows = []
-    for path, (view,) in Teacher(scratch()).read([INDOOR / "household_clouds", INDOOR / "unknown_clouds"]):
+    for path, (view,) in Teacher(scratch()).read(
+        [INDOOR / "household_clouds", INDOOR / "unknown_clouds"]
+    ):
         pose = (int(path.stem[1:3]), int(path.stem[-3:])) if path.stem[0] == "e" else (0, 0)
         rows.append((path.parent.name, *pose, describe(view)))
     return rows
 
 
-def five_views(elevation: int, cues: tuple[str, ...], left_out: tuple[str, ...] = ()) -> list[tuple[str, Description]]:
+def five_views(
+    elevation: int, cues: tuple[str, ...], left_out: tuple[str, ...] = ()
+) -> list[tuple[str, Description]]:
     taught = (x for x in clouds() if x[1] == elevation and x[2] % 80 == 0 and x[0] not in left_out)
     return [(label, only(x, cues)) for label, _, _, x in taught]
 
@@ -111,7 +144,10 @@ def rejection() -> None:
             rows += fold
     known, _, right = np.transpose(rows)
     report("AUROC", f"{np.mean(aurocs):.3f}")
-    report("by default", f"{right[known == 1].mean():.1%} of known named rightly, {right[known == 0].mean():.1%} of unknown refused")
+    report(
+        "by default",
+        f"{right[known == 1].mean():.1%} of known named rightly, {right[known == 0].mean():.1%} of unknown refused",
+    )
 
 
 def eth80() -> None:
@@ -122,49 +158,91 @@ def eth80() -> None:
             masks = cv2.imread(str(INDOOR / f"eth80_masks/{category.name}/{folder.name}.png"), 0)
             for path, mask in zip(sorted(folder.iterdir()), np.split(masks, 41), strict=True):
                 cues = only(describe(view_of_photo(cv2.imread(str(path)), mask)), DEFAULT)
-                rows.append((folder.name, category.name, place, path.stem in ("045-000", "066-063", "068-180", "090-270"), cues))
-    tasks = {"object": [(0, lambda x: x[3])], "category": [(1, lambda x, n=n: x[2] != n) for n in range(7)]}
+                rows.append(
+                    (
+                        folder.name,
+                        category.name,
+                        place,
+                        path.stem in ("045-000", "066-063", "068-180", "090-270"),
+                        cues,
+                    )
+                )
+    tasks = {
+        "object": [(0, lambda x: x[3])],
+        "category": [(1, lambda x, n=n: x[2] != n) for n in range(7)],
+    }
     for task, folds in tasks.items():
         right = []
         for column, is_taught in folds:
             gallery = Gallery([(x[column], x[4]) for x in rows if is_taught(x)])
-            right += [(verdict([gallery.identify(x[4])], reject=False)[0] == x[column], x[2] >= 3) for x in rows if not is_taught(x)]
+            right += [
+                (verdict([gallery.identify(x[4])], reject=False)[0] == x[column], x[2] >= 3)
+                for x in rows
+                if not is_taught(x)
+            ]
         hits, fresh = np.transpose(right)
-        report(task, f"{hits.mean():.1%}; on the objects that the settings were not chosen on, {hits[fresh].mean():.1%}")
+        report(
+            task,
+            f"{hits.mean():.1%}; on the objects that the settings were not chosen on, {hits[fresh].mean():.1%}",
+        )
 
 
 def one_view() -> None:
     """The kitchen mug from frame 0, and mOSD's biscuit tin from learn36, all as stills."""
     kitchen = list(open_source(INDOOR / "kitchen_rgbd").captures())
     scenes = sorted(open_source(INDOOR / "mosd").captures(), key=lambda x: x.name != "learn36")
-    for label, (first, *others), pixel in (("mug", kitchen, (397, 180)), ("tin", scenes, TIN["learn36"])):
+    for label, (first, *others), pixel in (
+        ("mug", kitchen, (397, 180)),
+        ("tin", scenes, TIN["learn36"]),
+    ):
         pipeline = fresh_pipeline("indoor", {"camera.stills": True})
         result = pipeline.process(first)
         pipeline.teach(label, result.frame, at_pixel(*pixel)(result.frame, result.objects))
-        named = {x.name: [y.box for y in pipeline.process(x).objects if y.label == label] for x in others}
+        named = {
+            x.name: [y.box for y in pipeline.process(x).objects if y.label == label] for x in others
+        }
         if label == "mug":
             report("mug", f"named once in {sum(len(x) == 1 for x in named.values())} of 59 frames")
             continue
-        hit = {n for n, (x, y) in TIN.items() for box in named.get(n, ()) if box[0] < x < box[2] and box[1] < y < box[3]}
+        hit = {
+            n
+            for n, (x, y) in TIN.items()
+            for box in named.get(n, ())
+            if box[0] < x < box[2] and box[1] < y < box[3]
+        }
         wrong = sum(map(len, named.values())) - len(hit)
-        report("tin", f"named in {len(hit)} of {len(TIN) - 1} scenes, not in {sorted(TIN.keys() - hit - {first.name})}; {wrong} other things")
+        report(
+            "tin",
+            f"named in {len(hit)} of {len(TIN) - 1} scenes, not in {sorted(TIN.keys() - hit - {first.name})}; {wrong} other things",
+        )
 
 
 def speed() -> None:
     """The whole pipeline on a scene of ten or more objects, held for 150 frames, beside Open3D."""
     scene = next(x for x in open_source(INDOOR / "mosd").captures() if x.name == "test58")
-    photos = [view_of_photo(cv2.imread(str(x)), np.ones((1, 1))) for x in sorted((INDOOR / "eth80").rglob("*.jpg"))]
+    photos = [
+        view_of_photo(cv2.imread(str(x)), np.ones((1, 1)))
+        for x in sorted((INDOOR / "eth80").rglob("*.jpg"))
+    ]
     open3d_boxes(scene)
     for known in (10, 500):
         pipeline = fresh_pipeline("indoor")
-        pipeline.memory.teach(replace(photos[n % len(photos)], label=f"thing {n // 5}") for n in range(5 * known))
+        pipeline.memory.teach(
+            replace(photos[n % len(photos)], label=f"thing {n // 5}") for n in range(5 * known)
+        )
         loading, times = seconds(lambda: [x.prepare() for x in pipeline.stages]), []  # noqa: B023
         for index in range(150):
             frame = replace(scene, header=replace(scene.header, stamp_ns=index * 33_000_000))
             times.append(seconds(pipeline.process, frame))
-        ours, peer = 1000 * np.mean(times), 1000 * np.mean([seconds(open3d_boxes, scene) for _ in range(20)])
+        ours, peer = (
+            1000 * np.mean(times),
+            1000 * np.mean([seconds(open3d_boxes, scene) for _ in range(20)]),
+        )
         count = len(pipeline.process(frame).objects)
-        report(f"{known} known, {count} in view", f"{ours:.1f} ms / {peer:.1f} ms = {ours / peer:.2f}; first frame {1000 * times[0]:.0f} ms; start-up {loading:.1f} s")
+        report(
+            f"{known} known, {count} in view",
+            f"{ours:.1f} ms / {peer:.1f} ms = {ours / peer:.2f}; first frame {1000 * times[0]:.0f} ms; start-up {loading:.1f} s",
+        )
 
 
 BENCHMARKS = (segmentation, household, rejection, eth80, one_view, speed)

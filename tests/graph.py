@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import rclpy
+from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 
 from tectum.io.ros import wire
@@ -49,7 +50,7 @@ class Graph:
 
     def __init__(self, home):
         domain = 20 + os.getpid() % 70
-        self._environment = os.environ | {"ROS_DOMAIN_ID": str(domain), "ROS_HOME": str(home)}
+        self.environment = os.environ | {"ROS_DOMAIN_ID": str(domain), "ROS_HOME": str(home)}
         self._processes = []
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, domain_id=domain)
@@ -74,7 +75,7 @@ class Graph:
         self._context.shutdown()
 
     def start(self, *command):
-        self._processes.append(Process(command, self._environment))
+        self._processes.append(Process(command, self.environment))
         return self._processes[-1]
 
     def node(self, name="tectum", namespace="/", **parameters):
@@ -105,6 +106,20 @@ class Graph:
         answer = client.call_async(kind.Request(**fields))
         self.until(answer.done)
         return answer.result()
+
+    def act(self, action, type_name, feedback=None, cancel=False, **fields):
+        kind = message_class(type_name)
+        client = ActionClient(self.probe, kind, action)
+        self.until(client.server_is_ready)
+        note = None if feedback is None else lambda x: feedback.append(x.feedback)
+        sent = client.send_goal_async(kind.Goal(**fields), note)
+        self.until(sent.done)
+        if cancel:
+            sent.result().cancel_goal_async()
+        ended = sent.result().get_result_async()
+        self.until(ended.done)
+        client.destroy()
+        return ended.result().result
 
 
 def as_records(messages):

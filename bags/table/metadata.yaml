@@ -26,7 +26,7 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: tectum_msgs/msg/ObjectArray
       type_description_hash: 
-        RIHS01_8c76b16883837a1cef04576b0215d98fcb57d57f537e5ddd331cfedfe5f756b0
+        RIHS01_b4260beb70bd110814fc8976f272c91b04277632a28e9b2f720503a3e0f95345
   - message_count: 40
     topic_metadata:
       name: /tf

@@ -29,9 +29,11 @@ def test_a_replay_loses_no_frame_saves_nothing_and_ends(graph, root, tmp_path, c
 
 def test_perception_takes_a_settings_file_and_saves(graph, root, table_bag, tmp_path):
     heard = graph.listen("/hebbian/distance", "tectum_msgs/NeuralMap")
-    perception = launch(graph, "perception", f"config:={root / 'config/example.yaml'}")
+    perception = launch(
+        graph, "perception", f"config:={root / 'config/example.yaml'}", "page:=true"
+    )
     graph.play(table_bag)
-    graph.until(lambda: len(heard) > 5)
+    graph.until(lambda: len(heard) > 5 and "http://127.0.0.1:8765/" in perception.output)
     assert perception.stop() == 0
     assert (tmp_path / "ros_home/tectum/default/memory.sqlite").exists()
 

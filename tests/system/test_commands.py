@@ -118,7 +118,7 @@ def test_a_taught_label_stays_text(tectum, tmp_path):
     label, (capture, truth) = "<script>$é\\x$", Simulation("table").observe(0)
     left, top, right, bottom = map(int, truth.objects[1].box)
     cv2.imwrite(
-        str(tmp_path / "photo.png"), capture.image[top + 20 : bottom - 20, left + 20 : right - 20]
+        str(tmp_path / "photo.png"), capture.image[top - 20 : bottom + 20, left - 20 : right + 20]
     )
     tectum("teach", label, tmp_path / "photo.png")
     tectum("simulate", "table", tmp_path / "bag", "--frames", 8)

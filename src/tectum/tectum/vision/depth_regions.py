@@ -11,7 +11,7 @@ from tectum.geometry.boxes import lift
 from tectum.records import FILLED, Array, Depth, Object
 from tectum.vision.creases import creased_cells, spread_labels
 from tectum.vision.holes import stood_on_support
-from tectum.vision.parts import join_parts
+from tectum.vision.parts import join_parts, resting
 from tectum.vision.saliency import attend
 from tectum.vision.surfaces import CELLS, grow_surfaces, hidden_share, relabel, upright_cells
 
@@ -58,6 +58,8 @@ def depth_regions(
         for label in np.flatnonzero(table[:, CELLS] >= LEAST_CELLS).tolist()
         if (region := _region(labels, label, table[label], depth, image_size, bounds))
     }
+    if bounds.creases and depth.supports:
+        found = resting(found, depth.supports, 3 * bounds.clearance, _height_noise(depth))
     # A map cell is coarser than the depth grid; taking the highest label keeps thin regions in.
     kept = np.zeros(len(table), np.float32)
     kept[list(found)] = list(found)
@@ -78,12 +80,12 @@ def _surfaces(depth: Depth, eligible: Array, bounds: Bounds) -> tuple[Array, Arr
     if not bounds.creases or depth.source != "depth" or depth.elevation is None:
         return grow_surfaces(depth.metres, eligible, bounds.gap, depth.error / 2)
     smooth = eligible & ~creased_cells(depth, eligible)
-    labels, table = grow_surfaces(depth.metres, smooth, bounds.gap / 2, depth.error / 2)
+    labels, table = grow_surfaces(depth.metres, smooth, bounds.gap / 2, depth.error)
     large = table[:, CELLS] >= LEAST_CELLS
     relabel(labels, (np.cumsum(large) * large).astype(np.int32))
     spread_labels(labels, depth.metres, eligible, bounds.gap, 16)
     table = relabel(labels, np.arange(1 + large.sum(), dtype=np.int32))
-    return labels, relabel(labels, join_parts(labels, table, depth))
+    return labels, relabel(labels, join_parts(labels, table, depth, bounds.max_width))
 
 
 def _is_leg(labels: Array, mask: Array, top: int, left: int, depth: Depth, gap: float) -> bool:
@@ -117,7 +119,9 @@ def _region(
     if depth.elevation is not None:
         elevations = depth.elevation[window][mask]
         lowest, highest = float(elevations.min()), float(elevations.max())
-        if highest > 0.95 * bounds.max_height or lowest > bounds.max_height / 3:
+        if highest > 0.95 * bounds.max_height or (
+            lowest > bounds.max_height / 3 and not bounds.creases
+        ):
             return None  # part of something too tall, or floating above all supports
         if highest < bounds.min_height + 3 * _height_noise(depth) * depths.min():
             return None

@@ -1,0 +1,145 @@
+import os
+import re
+import shutil
+import time
+import urllib.error
+import urllib.request
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from graph import PROGRAMS
+from tectum import Memory
+from tectum_ros.messages import build
+
+pytestmark = pytest.mark.ros
+TEACH, FIND = "tectum_msgs/action/Teach", "tectum_msgs/action/Find"
+BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+def names(message):
+    return sorted(x.label for x in message.objects)
+
+
+def test_teach_find_and_forget_with_two_cameras_on_one_memory(graph, table_bag):
+    for namespace in ("/front", "/rear"):
+        graph.node(namespace=namespace, target_frame="odom")
+    front, rear = graph.listen("/front/objects"), graph.listen("/rear/objects")
+    clicks = graph.probe.create_publisher(
+        type(build("geometry_msgs/PointStamped")), "/clicked_point", 1
+    )
+    assert "no frame has come" in graph.act("/front/teach", TEACH, label="cup", seconds=0.2).message
+    graph.play(table_bag, "--loop", "--rate=0.5")
+    graph.until(lambda: front and rear)
+
+    on_carton = build("geometry_msgs/Point", x=0.18, y=0.08, z=0.9)
+    clicks.publish(build("geometry_msgs/PointStamped", header=front[0].header, point=on_carton))
+    can = max(front[-1].objects, key=lambda x: x.position.y)
+    feedback = []
+    assert graph.act(
+        "/front/teach", TEACH, feedback, label="boîte/1", target=1, id=can.id, seconds=0.6
+    ).success
+    assert feedback[-1].views >= 1
+    assert graph.act("/front/teach", TEACH, label="carton", target=2, seconds=0.6).success
+    graph.until(lambda: names(rear[-1]) == ["boîte/1", "carton", "unknown", "unknown"])
+
+    asked_after = rear[-1].header.stamp
+    answer = graph.act("/rear/find", FIND, label="carton", timeout=20.0)
+    (carton,) = answer.found.objects
+    assert (carton.position.x, carton.position.y, carton.position.z) == pytest.approx(
+        (0.2, 0.08, 0.82), abs=0.02
+    )
+    assert answer.frames == [f"rear/carton_{carton.id}"]
+    assert answer.found.header.stamp != asked_after
+    assert carton.mask.height > 0 < len(carton.points[0].data)
+    assert "was not seen" in graph.act("/rear/find", FIND, label="cat", timeout=0.3).message
+
+    for fields, message in [
+        ({"label": "unknown"}, "reserved"),
+        ({"label": "x", "id": 9999, "seconds": 0.5}, "no object with the id"),
+        ({"label": "x", "seconds": 60.0, "views": 100, "cancel": True}, "cancelled"),
+    ]:
+        result = graph.act("/front/teach", TEACH, **fields)
+        assert (result.success, message in result.message) == (False, True)
+    assert graph.call(
+        "/rear/objects/rename", "tectum_msgs/srv/Rename", label="boîte/1", new_label="can"
+    ).success
+    assert graph.call("/rear/objects/forget", "tectum_msgs/srv/Forget", label="carton").success
+    assert not graph.call("/rear/objects/forget", "tectum_msgs/srv/Forget", label="carton").success
+    assert graph.call("/front/objects/list", "tectum_msgs/srv/ListObjects").labels == ["can"]
+    graph.until(lambda: names(front[-1]) == ["can", *["unknown"] * 3])
+
+
+def page_address(graph):
+    node = graph.start(PROGRAMS / "page", "--ros-args", "-p", "port:=0")
+    graph.until(lambda: "the page is at" in node.output)
+    return re.search(r"http://127.0.0.1:\d+/", node.output)[0]
+
+
+def status(address, body=None, **headers):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        return direct.open(urllib.request.Request(address, body, headers)).status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_other_sites_cannot_drive_the_page(graph):
+    address, body, json = (
+        page_address(graph),
+        b'{"label": "cup"}',
+        {"Content-Type": "application/json"},
+    )
+    assert status(address + "state") == 200
+    assert status(address + "forget", body, **json) == 400, "allowed, but there is no cup"
+    assert status(address + "forget", b"[", **json) == 400
+    assert status(address + "forget", body, **json, Origin="http://other.example") == 403
+    assert status(address + "forget", body, **{"Content-Type": "text/plain"}) == 403
+    assert status(address + "state", Host="other.example") == 403
+
+
+def test_beyond_loopback_the_page_needs_its_token(graph):
+    refused = graph.start(PROGRAMS / "page", "--ros-args", "-p", "host:=127.0.0.2")
+    graph.until(lambda: refused.ended)
+    assert "give a token" in refused.output
+    graph.environment["TECTUM_PAGE_TOKEN"] = "a-long-enough-token"
+    address = page_address(graph) + "state"
+    assert [status(address + x) for x in ("", "?token=wrong", "?token=a-long-enough-token")] == [
+        403,
+        403,
+        200,
+    ]
+
+
+def test_in_a_browser_a_click_and_a_name_teach_an_object(graph, table_bag, tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the path")
+    graph.node()
+    address, label = page_address(graph), "<img src=x onerror=alert(1)> café"
+    graph.play(table_bag, "--loop")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS).new_page()
+        page.goto(address)
+        page.wait_for_function("() => document.getElementById('camera').naturalWidth > 0")
+        expect(page.locator("#strangers .card")).to_have_count(4)
+        size = page.locator("#camera").bounding_box()
+        for _ in range(30):  # the table's loop may restart, which renumbers the tracks
+            page.click("#camera", position={"x": 0.45 * size["width"], "y": 0.3 * size["height"]})
+            if page.is_enabled("#label"):
+                page.fill("#label", label)
+                page.keyboard.press("Enter")
+                expect(page.locator("#message")).not_to_contain_text("Looking")
+            if Memory().taught():
+                break
+            time.sleep(0.2)
+        expect(page.locator("#known b")).to_have_text([label])
+        expect(page.locator("#strangers .card")).to_have_count(3)
+        page.locator("#strangers button").first.click()
+        page.fill("#label", "stranger")
+        page.keyboard.press("Enter")
+        expect(page.locator("#known b")).to_have_text([label, "stranger"])
+        page.screenshot(path=tmp_path / "page.png", full_page=True)
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.locator("#known button", has_text="Forget").first.click()
+        expect(page.locator("#known b")).to_have_text(["stranger"])

@@ -37,7 +37,10 @@ def test_the_assembled_network_is_the_published_one(data):
         load_file(network.fetch_weights(network.DEFAULT_MODEL)),
         network.Network(network.DEFAULT_MODEL, ["CPUExecutionProvider"]),
     )
-    for photo, classes in (("cup/cup01/068-000", {504, 647, 968}), ("apple/apple02/090-000", {948})):
+    for photo, classes in (
+        ("cup/cup01/068-000", {504, 647, 968}),
+        ("apple/apple02/090-000", {948}),
+    ):
         picture = cv2.resize(cv2.imread(str(data / f"indoor/eth80/{photo}.jpg")), (224, 224))
         image = ((picture[..., ::-1] / 255 - network.MEAN) / network.DEVIATION).transpose(2, 0, 1)
         pooled = net._session.run(None, {"image": image[None].astype("f4")})[0].mean(axis=(0, 2, 3))

@@ -40,7 +40,8 @@ class _Find(Errand):
     def watch(self, result: Result) -> None:
         objects: ObjectArray = result.records[OBJECTS.name]
         stamp, self._frames = objects.header.stamp_ns, self._frames + 1
-        # Stamps of another clock cannot be compared; then all that may have been under way is skipped.
+        # Stamps of another clock cannot be compared; then all that may have been under way is
+        # skipped.
         same_clock = abs(stamp - time.time_ns()) < SAME_CLOCK_NS
         if stamp > self._asked_ns if same_clock else self._frames > BACKLOG + 2:
             self._search.watch(objects.objects)

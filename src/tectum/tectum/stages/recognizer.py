@@ -37,7 +37,8 @@ class RecognizerSettings(Settings):
 
 
 class RecognizerStage(Stage[RecognizerSettings]):
-    """A taught name or `unknown` for each object that no detector named, from fused 2D and 3D cues."""
+    """A taught name or `unknown` for each object that no detector named, from fused 2D and 3D
+    cues."""
 
     kind = "recognizer"
     reads = (FRAME, TRACKS)

@@ -135,7 +135,8 @@ class Gallery:
         return classes, softmax(10 * Answers(learner).outputs(points[-1:])[0])
 
     def _mlp(self, description: Description) -> tuple[Array, Array]:
-        """The paper's fusion: one perceptron on the joined cues, trained anew after each teaching."""
+        """The paper's fusion: one perceptron on the joined cues, trained anew after each
+        teaching."""
         from sklearn.neural_network import MLPClassifier
 
         columns = {cue: x for cue, x in self._columns.items() if cue in description and x.has.all()}

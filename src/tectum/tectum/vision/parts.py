@@ -1,4 +1,5 @@
-"""Joining the surfaces that belong to one object: a bowl's two walls, or the ends of a hidden box."""
+"""Joining the surfaces that belong to one object: a bowl's two walls, or the ends of a hidden
+box."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

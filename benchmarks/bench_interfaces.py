@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from common import DRIVE, ROOT, fresh_pipeline, report, scratch
-from tectum import open_source
+from tectum import Memory, Teacher, open_source
 from tectum.io.ros.recording import record_capture, write_bag
 from tectum.io.ros.sensors import stamp_of
 from tectum.records import Header
 from tectum.simulate.scenes import Simulation
+from tectum.teaching import Framing
 
 sys.path.append(str(ROOT / "tests"))
 
@@ -116,4 +117,31 @@ def sizes() -> None:
         report(f"{scene}, {size}", f"Python {np.mean(times):.1f}, command {command(path)[1]:.1f}")
 
 
-BENCHMARKS = (nodes, length, sizes)
+def teaching() -> None:
+    """Two nodes on one memory: from saving five views until each reports the name."""
+    from graph import Graph
+
+    views = [
+        x
+        for _, found in Teacher(scratch()).read([ROOT / "bags/table"], Framing(views=5))
+        for x in found
+    ]
+    with Graph(home := scratch()) as graph:
+        heard = []
+        for namespace in ("/front", "/rear"):
+            graph.node(namespace=namespace)
+            heard.append(graph.listen(f"{namespace}/objects"))
+        graph.play(ROOT / "bags/table", "--loop")
+        graph.until(lambda: all(heard))
+        memory = Memory(home / "tectum/default")
+        for label in ("first", "later"):  # the first teaching also loads the network
+            start = time.perf_counter()
+            memory.teach(replace(view, label=label) for view in (views * 5)[:5])
+            graph.until(
+                lambda x=label: all(x in [y.label for y in each[-1].objects] for each in heard)
+            )
+            report(f"{label} object", f"{time.perf_counter() - start:.2f} s")
+            memory.forget(label)
+
+
+BENCHMARKS = (nodes, teaching, length, sizes)

@@ -5,6 +5,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 from sklearn.metrics import roc_auc_score
 
 from common import DATA, fresh_pipeline, report, scratch, seconds
@@ -12,6 +13,8 @@ from tectum import Teacher, open_source
 from tectum.geometry.boxes import as_array, best_pairs, iou
 from tectum.io.files import depth_in_millimetres
 from tectum.records import UNKNOWN, Array, Capture
+from tectum.simulate.render import Body, camera_pose
+from tectum.simulate.scenes import KINECT, RED, Scene, Simulation
 from tectum.stages.recognizer import RecognizerSettings
 from tectum.vision.cues import CUES, Description
 from tectum.vision.gallery import Gallery
@@ -146,7 +149,8 @@ def rejection() -> None:
     report("AUROC", f"{np.mean(aurocs):.3f}")
     report(
         "by default",
-        f"{right[known == 1].mean():.1%} of known named rightly, {right[known == 0].mean():.1%} of unknown refused",
+        f"{right[known == 1].mean():.1%} of known named rightly, "
+        f"{right[known == 0].mean():.1%} of unknown refused",
     )
 
 
@@ -183,7 +187,8 @@ def eth80() -> None:
         hits, fresh = np.transpose(right)
         report(
             task,
-            f"{hits.mean():.1%}; on the objects that the settings were not chosen on, {hits[fresh].mean():.1%}",
+            f"{hits.mean():.1%}; "
+            f"on the objects that the settings were not chosen on, {hits[fresh].mean():.1%}",
         )
 
 
@@ -213,7 +218,8 @@ def one_view() -> None:
         wrong = sum(map(len, named.values())) - len(hit)
         report(
             "tin",
-            f"named in {len(hit)} of {len(TIN) - 1} scenes, not in {sorted(TIN.keys() - hit - {first.name})}; {wrong} other things",
+            f"named in {len(hit)} of {len(TIN) - 1} scenes, "
+            f"not in {sorted(TIN.keys() - hit - {first.name})}; {wrong} other things",
         )
 
 
@@ -241,8 +247,33 @@ def speed() -> None:
         count = len(pipeline.process(frame).objects)
         report(
             f"{known} known, {count} in view",
-            f"{ours:.1f} ms / {peer:.1f} ms = {ours / peer:.2f}; first frame {1000 * times[0]:.0f} ms; start-up {loading:.1f} s",
+            f"{ours:.1f} ms / {peer:.1f} ms = {ours / peer:.2f}; "
+            f"first frame {1000 * times[0]:.0f} ms; start-up {loading:.1f} s",
         )
 
 
-BENCHMARKS = (segmentation, household, rejection, eth80, one_view, speed)
+def poses() -> None:
+    """Fifty simulated boxes and cylinders with a depth camera's noise, from 0.8 to 1.2 m."""
+    random, gaps, yaws = np.random.default_rng(0), [], []
+    for number in range(50):
+        length, width, height = random.uniform((0.14, 0.05, 0.05), (0.25, 0.09, 0.25))
+        size = (width if number % 2 else length, width, height)
+        body = Body(
+            "thing",
+            size,
+            (*random.uniform(-0.15, 0.15, 2), 0),
+            RED,
+            random.uniform(0, 3),
+            bool(number % 2),
+        )
+        scene = Scene(KINECT, lambda _, body=body: (camera_pose((-0.8, 0, 0.6), 0, 0.6), [body]), 1)
+        capture, truth = Simulation(scene).observe(0)
+        (found,), (true,) = fresh_pipeline("indoor").process(capture).objects, truth.objects
+        gaps.append(1000 * np.linalg.norm(np.subtract(found.position, true.position)))
+        sides = (Rotation.from_quat(x.orientation).as_matrix()[:, 0] for x in (found, true))
+        yaws += [] if body.round else [np.degrees(np.arccos(min(abs(np.dot(*sides)), 1)))]
+    report("centre", f"median {np.median(gaps):.1f} mm, at most {max(gaps):.1f}")
+    report("yaw of the boxes", f"median {np.median(yaws):.1f} degrees, at most {max(yaws):.1f}")
+
+
+BENCHMARKS = (segmentation, household, rejection, eth80, one_view, poses, speed)

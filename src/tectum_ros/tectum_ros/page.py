@@ -77,11 +77,12 @@ class PageNode(Node):  # type: ignore[misc]
         goal, answer = self._action.Goal(label=label, id=number), Future[str]()
         goal.target = goal.STRANGER if kind == "stranger" else goal.TRACK
 
+        def ended(result: Any) -> None:
+            if not answer.cancelled():  # the browser may have left
+                answer.set_result(result.result().result.message)
+
         def accepted(sent: Any) -> None:
-            ended = sent.result().get_result_async()
-            ended.add_done_callback(
-                lambda x: answer.cancelled() or answer.set_result(x.result().result.message)
-            )
+            sent.result().get_result_async().add_done_callback(ended)
 
         self._client.send_goal_async(goal).add_done_callback(accepted)
         return answer

@@ -2,7 +2,10 @@
 
 import zlib
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,7 +23,6 @@ PALETTE = [
 ]
 GREY = (235, 235, 235)
 EDGES = [pair for pair in combinations(range(8), 2) if (pair[0] ^ pair[1]).bit_count() == 1]
-FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def label_colour(label: str) -> tuple[int, int, int]:
@@ -41,17 +43,32 @@ def annotated(frame: Frame, objects: Sequence[Object]) -> Array | None:
     if frame.image is None:
         return None
     picture = frame.image.copy()
-    scale = max(picture.shape[0] / 1100, 0.4)
     for found in sorted(objects, key=lambda x: -(x.distance or 1e9)):
         colour = label_colour(found.label)
         left, top, right, bottom = np.clip(found.box, -1e4, 1e4).round().astype(int).tolist()
         _draw_3d_box(picture, frame, found, colour)
         cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, 2)
-        (width, height), _ = cv2.getTextSize(caption(found), FONT, scale, 1)
-        x, y = max(min(left, picture.shape[1] - width - 4), 0), max(top, height + 6)
-        cv2.rectangle(picture, (x, y - height - 6), (x + width + 4, y), colour, -1)
-        cv2.putText(picture, caption(found), (x + 2, y - 4), FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)
+        ink = _lettering(caption(found), max(picture.shape[0] // 36, 10))[
+            : len(picture), : picture.shape[1]
+        ]
+        height, width = ink.shape
+        x, y = np.clip((left, top - height), 0, (picture.shape[1] - width, len(picture) - height))
+        picture[y : y + height, x : x + width] = (1 - ink[..., None] / 255) * colour
     return picture
+
+
+def _lettering(text: str, size: int) -> Array:
+    mask = _font(size).getmask(f" {text} ")
+    return np.pad(np.frombuffer(bytes(mask), np.uint8).reshape(mask.size[::-1]), 2)
+
+
+@cache
+def _font(size: int) -> Any:
+    """OpenCV's own knows only ASCII, and Matplotlib's has the accents that labels may hold."""
+    from matplotlib import get_data_path
+    from PIL import ImageFont
+
+    return ImageFont.truetype(Path(get_data_path()) / "fonts/ttf/DejaVuSans.ttf", size)
 
 
 def _draw_3d_box(picture: Array, frame: Frame, found: Object, colour: tuple[int, ...]) -> None:

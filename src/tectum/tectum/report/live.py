@@ -20,7 +20,9 @@ from tectum.vision.views import on_plain_ground
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 LEAST_TOKEN = 12
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",

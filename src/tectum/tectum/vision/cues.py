@@ -24,10 +24,10 @@ class Cue(NamedTuple):
 
 CUES = {
     "network": Cue(1.0, 1.0),
-    "colour": Cue(0.9, 0.15),
+    "colour": Cue(0.9, 0.07),
     "sift": Cue(0.22, 0.15),
-    "surflets": Cue(0.52, 0.35),
-    "size": Cue(0.38, 0.35),
+    "surflets": Cue(0.52, 0.3),
+    "size": Cue(0.38, 0.2),
 }
 
 

@@ -21,9 +21,9 @@ SHORTLIST = 48
 PROBES = 256
 STEADYING = 0.002
 FAR = 9.0
-STRANGE, STRANGE_SPREAD = 0.5, 0.04
+STRANGE, STRANGE_SPREAD = 0.57, 0.04
 """The strangeness at which known and unknown are equally likely, and how quickly that changes."""
-USUAL_RIVAL, RIVALRY = 0.75, 0.35
+NEAR_RIVAL, FAR_RIVAL, RIVALRY = 0.35, 0.8, 0.6
 ALIKE = 0.2
 
 
@@ -95,7 +95,7 @@ class Gallery:
         for place in np.argsort(-odds, kind="stable")[:3]:
             own = self._labels == classes[place]
             # A view is the less strange, the farther it is from every other object.
-            rival = np.clip(gaps[~own].min(initial=USUAL_RIVAL), 0.02, USUAL_RIVAL)
+            rival = np.clip(gaps[~own].min(initial=FAR), NEAR_RIVAL, FAR_RIVAL)
             strangeness = gaps[own].min() / rival**RIVALRY
             known = -np.logaddexp(0, (strangeness - STRANGE) / STRANGE_SPREAD)
             # Among known objects, the likeliest is the answer even if it has no majority.

@@ -17,9 +17,9 @@ Learner = Literal["propre", "mlp"]
 Evidence = dict[str, float]
 """Log-odds of a view's likeliest labels, against all others and `unknown`."""
 
-SHORTLIST = 48
+SHORTLIST = 128
 PROBES = 256
-STEADYING = 0.002
+STEADYING = 0.0003
 FAR = 9.0
 STRANGE, STRANGE_SPREAD = 0.57, 0.04
 """The strangeness at which known and unknown are equally likely, and how quickly that changes."""

@@ -171,6 +171,20 @@ def eth80() -> None:
                         cues,
                     )
                 )
+    named = []
+    for taught in sorted({x[:2] for x in rows}):
+        gallery = Gallery([(x[0], x[4]) for x in rows if x[0] == taught[0] and x[3]])
+        others = (x for x in rows[::5] if not x[3])
+        named += [
+            (
+                (x[0] == taught[0]) + (x[1] == taught[1]),
+                verdict([gallery.identify(x[4])])[0] != UNKNOWN,
+            )
+            for x in others
+        ]
+    kinship, accepted = np.transpose(named)
+    shares = " | ".join(f"{accepted[kinship == n].mean():.0%}" for n in (2, 1, 0))
+    report("one object taught; given its name: itself, its category, the rest", shares)
     tasks = {
         "object": [(0, lambda x: x[3])],
         "category": [(1, lambda x, n=n: x[2] != n) for n in range(7)],
@@ -227,7 +241,7 @@ def speed() -> None:
     """The whole pipeline on a scene of ten or more objects, held for 150 frames, beside Open3D."""
     scene = next(x for x in open_source(INDOOR / "mosd").captures() if x.name == "test58")
     photos = [
-        view_of_photo(cv2.imread(str(x)), np.ones((1, 1)))
+        view_of_photo(cv2.imread(str(x)), np.ones((128, 128)))
         for x in sorted((INDOOR / "eth80").rglob("*.jpg"))
     ]
     open3d_boxes(scene)

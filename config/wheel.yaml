@@ -15,7 +15,8 @@ traction:
   target: wheel_speed
   shape: [6, 6]
 
-# Surprise that lasts; a single odd sample leaves no bubble in the field.
+# Surprise is in standard deviations: take over 10 for a slip. The field's bubble follows it, but
+# only where it lasts for a few samples.
 slip:
   stage: field
   input: traction/surprise

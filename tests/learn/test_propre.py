@@ -197,3 +197,19 @@ def test_pictures_show_the_map(digits, tmp_path):
     ]
     for figure in (*figures, learners.learning_curves([1, 2], {"$a": [0.5, 0.9]})):
         figure.savefig(tmp_path / "figure.png")
+
+
+@pytest.mark.parametrize("count", [500, 2000, 6000])
+@pytest.mark.parametrize("law", [np.positive, np.sin])
+def test_a_ramp_is_learnt_as_well_as_shuffled_input(count, law):
+    x = np.linspace(0, 10, count)[:, None]
+    assert PropreRegressor().fit(x, law(x[:, 0])).score(x, law(x[:, 0])) > 0.99
+    bands = (x[:, 0] // 1 % 2).astype(int)
+    assert PropreClassifier().fit(x, bands).score(x, bands) > 0.97
+
+
+def test_a_time_stamp_among_the_features_does_no_harm(digits):
+    X, y, test, truth = digits
+    learner = PropreClassifier().fit(X + 1.7e9, y)
+    assert learner.score(test + 1.7e9, truth) > 0.96
+    assert learner.weights_.mean() == pytest.approx(1.7e9 + X.mean(), abs=2)

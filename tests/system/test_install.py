@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -31,4 +32,6 @@ def test_the_manuals_examples_run(root, tmp_path):
     for program in programs:
         subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     for command in commands:
-        subprocess.run([sys.executable, "-m", "tectum", *command.split()], cwd=tmp_path, check=True)
+        subprocess.run(
+            [sys.executable, "-m", "tectum", *shlex.split(command)], cwd=tmp_path, check=True
+        )

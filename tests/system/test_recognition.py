@@ -16,7 +16,7 @@ from tectum.io.ros.markers import tf_name
 from tectum.records import Object
 from tectum.simulate.scenes import Simulation
 from tectum.vision import network
-from tectum.vision.lessons import at_pixel
+from tectum.vision.lessons import Lesson, at_pixel
 from tectum.vision.views import view_of, view_of_photo
 
 
@@ -288,3 +288,24 @@ def test_a_view_that_is_no_picture_is_not_saved():
     view = view_of_photo(np.full((20, 20, 3), 9, "u1"), np.ones((20, 20)), "cup")
     with pytest.raises(TectumError, match="malformed"):
         Memory().teach([replace(view, picture=view.picture.astype(float))])
+
+
+def test_a_lesson_never_goes_on_with_another_object():
+    pipeline, lesson = Pipeline(), Lesson("thing")
+    for index, scene in ((5, "table"), (0, "two_objects")):
+        result = pipeline.process(Simulation(scene).observe(index)[0])
+        lesson.watch(result.frame, result.objects)
+    assert (len(lesson), lesson.lost) == (1, True)
+
+
+def test_unfit_masks_and_units_are_refused_and_the_other_paths_are_answered(
+    tectum, household, tmp_path, capsys
+):
+    photo, ring = np.zeros((40, 40, 3), "u1"), np.pad(np.zeros((20, 20)), 10, constant_values=1)
+    for mask, message in ((np.ones((20, 40)), "another shape"), (ring, "invert")):
+        with pytest.raises(TectumError, match=message):
+            view_of_photo(photo, mask)
+    cloud = household / "JaMilch/e45_a000.pcd"
+    trimesh.PointCloud(1000 * read_cloud(cloud)[0][0]).export(tmp_path / "mm.ply")
+    assert "in metres" in tectum("recognize", tmp_path / "mm.ply", cloud, "--json", fails=True)
+    assert labels(capsys.readouterr().out) == ["unknown"]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageOps
 
 from tectum.config import Config
 from tectum.errors import TectumError
@@ -17,7 +18,7 @@ from tectum.pipeline import Pipeline
 from tectum.records import Array, Capture, View
 from tectum.stages.base import TRACKS
 from tectum.stages.recognizer import RecognizerSettings
-from tectum.vision.lessons import Choice, Lesson, central
+from tectum.vision.lessons import Lesson, at_pixel, central
 from tectum.vision.views import view_of_cloud, view_of_photo
 
 MASK_ENDINGS = ("_mask", ".mask", "-mask")
@@ -28,7 +29,8 @@ FINDING = ("camera", "depth", "saliency", "detector", "tracker")
 class Framing:
     """Which object of a scene or recording is meant, and how many of its views."""
 
-    choose: Choice = central
+    pixel: tuple[float, float] | None = None
+    """On the object; without one, the most central is meant."""
     frames: slice | None = None
     views: int = 8
     mask: Path | None = None
@@ -66,7 +68,7 @@ class Teacher:
         self, paths: Iterable[str | Path], framing: Framing | None = None
     ) -> Iterator[tuple[Path, list[View]]]:
         """Each photo, cloud or recording under the paths, with its views of the object."""
-        for path in (found for given in paths for found in _expand(Path(given).expanduser())):
+        for path in (found for given in paths for found in expand(Path(given).expanduser())):
             try:
                 yield path, self._views(path, framing or Framing())
             except TectumError as error:
@@ -76,7 +78,11 @@ class Teacher:
 
     def _views(self, path: Path, framing: Framing) -> list[View]:
         if path.is_file() and path.suffix.lower() in PICTURE_SUFFIXES:
-            return [view_of_photo(read_picture(path), _mask_of(path, framing.mask))]
+            return [
+                view_of_photo(read_picture(path), _mask_of(path, framing.mask), at=framing.pixel)
+            ]
+        if framing.mask:
+            raise TectumError("only a photo takes a mask; choose the object with --at")
         if path.is_file() and path.suffix.lower() in CLOUD_SUFFIXES:
             points, colours = read_cloud(path)
             if len(points) > 1:
@@ -93,32 +99,40 @@ class Teacher:
     def _watch(self, captures: Iterable[Capture], framing: Framing) -> list[View]:
         pipeline, lesson = (
             Pipeline(self._config, self.memory, only=FINDING),
-            Lesson("", framing.choose),
+            Lesson("", at_pixel(*framing.pixel) if framing.pixel else central),
         )
         for result in map(pipeline.process, captures):
             lesson.watch(result.frame, result.records[TRACKS.name].objects)
         return lesson.views(framing.views)
 
 
-def _expand(path: Path) -> Sequence[Path]:
+def expand(path: Path) -> Sequence[Path]:
+    """The path itself, or the photos and clouds in a folder that is no recording."""
     if not path.exists():
         raise TectumError(f"{path} does not exist; give photos, clouds, folders or recordings")
     if path.is_file() or is_recording(path):
         return [path]
-    files = (
-        x for x in path.rglob("[!.]*") if x.suffix.lower() in (*PICTURE_SUFFIXES, *CLOUD_SUFFIXES)
-    )
-    if not (found := sorted(x for x in files if not x.stem.lower().endswith(MASK_ENDINGS))):
+    files = {
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in (*PICTURE_SUFFIXES, *CLOUD_SUFFIXES)
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    }
+    if not (found := sorted(files.difference(*map(_masks_beside, files)))):
         raise TectumError(f"{path} holds no photos or clouds; check the path")
     return found
 
 
+def _masks_beside(photo: Path) -> list[Path]:
+    return [photo.with_name(f"{photo.stem}{ending}.png") for ending in MASK_ENDINGS]
+
+
 def _mask_of(photo: Path, given: Path | None) -> Array | None:
     """The given file, one beside the photo, or the photo's own transparency."""
-    beside = (photo.with_name(f"{photo.stem}{ending}.png") for ending in MASK_ENDINGS)
-    if file := given or next((x for x in beside if x.exists()), None):
-        return read_picture(file, cv2.IMREAD_GRAYSCALE)
-    if photo.suffix.lower() in (".jpg", ".jpeg"):
-        return None
-    layers = read_picture(photo, cv2.IMREAD_UNCHANGED)
-    return layers[..., 3] if layers.shape[2:] == (4,) and not layers[..., 3].all() else None
+    if file := given or next((x for x in _masks_beside(photo) if x.exists()), None):
+        return read_picture(file, cv2.IMREAD_ANYDEPTH)
+    with Image.open(photo) as picture:
+        if not picture.has_transparency_data:
+            return None
+        opaque = np.asarray(ImageOps.exif_transpose(picture).convert("RGBA"))[..., 3] > 127
+    return opaque if opaque.mean() < 0.99 else None

@@ -1,5 +1,6 @@
 """Actions that last for some frames, without blocking the executor."""
 
+import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from tectum_ros.messages import message_class
 TICK_SECONDS = 0.05
 LONGEST_SECONDS = 600.0
 MOST_GOALS = 16
+log = logging.getLogger("tectum.actions")
 
 
 class Errand(ABC):
@@ -67,6 +69,10 @@ class Errands:
         for _, errand in self._open:
             errand.watch(result)
 
+    def abort_all(self) -> None:
+        for goal, _ in self._open:
+            self._end(goal, {"message": "the node was deactivated"})
+
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
         self._server.destroy()
@@ -90,6 +96,9 @@ class Errands:
                     self._end(goal, {"success": True, **errand.finish()})
                 except TectumError as error:
                     self._end(goal, {"message": str(error)})
+                except Exception as error:  # one goal must not end the node
+                    log.exception("a goal failed")
+                    self._end(goal, {"message": repr(error)})
             else:
                 goal.publish_feedback(self._type.Feedback(seconds_left=left, **errand.feedback()))
         if not self._open:

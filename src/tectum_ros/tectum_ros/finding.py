@@ -8,6 +8,7 @@ from rclpy.node import Node
 from tectum.errors import TectumError
 from tectum.io.ros import wire
 from tectum.io.ros.markers import tf_name
+from tectum.memory import check_label
 from tectum.pipeline import Result
 from tectum.records import NANOSECONDS, ObjectArray
 from tectum.stages.base import OBJECTS
@@ -26,7 +27,7 @@ def finding(node: Node) -> Errands:
         node,
         "tectum_msgs/action/Find",
         "find",
-        lambda goal: _Find(goal.label.strip(), goal.timeout, prefix),
+        lambda goal: _Find(check_label(goal.label), goal.timeout, prefix),
     )
 
 

@@ -106,6 +106,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         return SUCCESS
 
     def on_deactivate(self, state: Any) -> Any:
+        for watcher in self._watchers:
+            watcher.abort_all()
         self._active.close()
         return SUCCESS
 

@@ -43,7 +43,7 @@ class Teaching:
             )
             for name, (kind, serve) in services.items()
         ]
-        self.watch = self._errands.watch
+        self.watch, self.abort_all = self._errands.watch, self._errands.abort_all
 
     def close(self) -> None:
         self._errands.close()
@@ -59,8 +59,12 @@ class Teaching:
         return _Teach(lesson, goal.seconds, goal.views, stranger, self._stage, self._memory)
 
     def _choice(self, goal: Any) -> lessons.Choice:
-        if goal.target == goal.POINT:
+        if goal.target > goal.STRANGER:
+            raise TectumError(f"there is no target {goal.target}; see the constants of Teach")
+        if goal.target == goal.POINT or goal.point.header.frame_id:
+            # A click serves once: later, something else may stand there.
             point = goal.point if goal.point.header.frame_id else self._clicked
+            self._clicked = None
             if point is None:
                 raise TectumError("no point is given; click the object with RViz's Publish Point")
             return lessons.near_point(
@@ -118,4 +122,7 @@ class _Teach(Errand):
         self._memory.teach(views)
         message = f"Taught {label} from {len(views)} view{'s' * (len(views) > 1)}."
         message += f" It is confusingly like {', '.join(alike)}." * bool(alike)
+        message += " It was lost from view before the end." * (
+            self._lesson.lost and self._stranger is None
+        )
         return {"message": message, "views": len(views), "alike": alike}

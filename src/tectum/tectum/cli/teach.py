@@ -74,13 +74,23 @@ def recognize(
     assignments: options.Assignments = None,
 ) -> None:
     """Name the object in each photo, cloud or recording."""
+    from tectum.teaching import expand
+
     teacher = _teacher(memory, config, assignments)
     if not teacher.memory.taught():
         logging.warning("nothing is taught in %s; see 'tectum teach'", teacher.memory.folder)
-    for path, (view,) in teacher.read(paths, _framing(at, mask, frames, topic, 1)):
+    framing, faults = _framing(at, mask, frames, topic, 1), []
+    for path in (found for given in paths for found in expand(given)):
+        try:
+            ((_, (view,)),) = teacher.read([path], framing)
+        except TectumError as error:  # the other paths still get their answers
+            faults.append(str(error))
+            continue
         label, score = teacher.recognize(view, reject=not best_guess)
         line = {"path": str(path), "label": label, "score": round(score, 4)}
         print(json.dumps(line) if as_json else f"{path}: {label} ({score:.2f})")
+    if faults:
+        raise TectumError(faults[0] + f" (and {len(faults) - 1} more)" * (len(faults) > 1))
 
 
 @models.command()
@@ -112,15 +122,14 @@ def _framing(
 ) -> "Framing":
     from tectum.io.sources import SourceOptions
     from tectum.teaching import Framing
-    from tectum.vision.lessons import at_pixel, central
 
     try:
-        choose = at_pixel(*map(float, at.split(","))) if at else central
-    except (TypeError, ValueError):
+        column, row = map(float, (at or "0,0").split(","))
+    except ValueError:
         raise TectumError(f"--at {at} is no pixel; write column and row, such as 320,240") from None
     span = options.frame_span(frames, 10**9)
     return Framing(
-        choose,
+        (column, row) if at else None,
         slice(span.start, span.stop),
         views,
         mask,

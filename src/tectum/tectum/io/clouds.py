@@ -28,9 +28,10 @@ def read_cloud(path: Path) -> tuple[Array, Array | None]:
             with path.open("rb") as file:
                 content = load_ply(file)
             colours = content.get("vertex_colors")
-            return content["vertices"][None].astype("f4"), None if colours is None else colours[
-                None, :, 2::-1
-            ].astype("u1")
+            if colours is not None:
+                full = 255 if colours.dtype.kind == "f" and colours.max() <= 1 else 1
+                colours = (colours[None, :, 2::-1] * full).astype("u1")
+            return content["vertices"][None].astype("f4"), colours
         points = np.stack([table[axis] for axis in "xyz"], axis=-1).reshape(rows, -1, 3)
     except Exception as error:  # either parser fails in many ways on a damaged file
         raise TectumError(f"{path} is damaged or no cloud ({error}); save it again") from None

@@ -146,7 +146,9 @@ class Propre:
         young = self.replayed[batch.labels] < self.design.units / np.count_nonzero(self.seen)
         self.short_term.offer(batch.rows(hard | young))
         layer.attract(batch, on_host, hard, ~young)
-        if replaying := self._replay_is_due():
+        # The sums would keep nothing of samples that wake no prototype, as those of a ramp do.
+        uncovered = np.count_nonzero(on_host.max(axis=1, initial=0) < STRANGE) > batch.size // 16
+        if replaying := uncovered or self._replay_is_due():
             self._replay()
             activity = layer.activity(layer.distances(batch.inputs))
         self._read_out(batch, activity, hard)

@@ -22,6 +22,8 @@ from tectum.learn.samples import Batch
 from tectum.learn.topology import Cascade
 from tectum.records import Array
 
+FAR_FROM_ZERO = 4096
+
 
 class _Supervised(Learner):
     ANSWERS: ClassVar[Any] = Answers
@@ -131,6 +133,14 @@ class _Flat(_Supervised, MapLearner):
     horizon: float | None
     device: str
 
+    origin_: Array
+    """Taken off all inputs. It is zero but for features, such as a time stamp, that float32
+    blurs."""
+
+    @property
+    def weights_(self) -> Array:
+        return super().weights_ + self.origin_
+
     @property
     def drift_(self) -> bool:
         """Whether the latest samples were surprising far more often than those before."""
@@ -142,6 +152,12 @@ class _Flat(_Supervised, MapLearner):
         return (
             self._answers.log_density(inputs) if self._has_learnt else np.full(len(inputs), -np.inf)
         )
+
+    def _inputs(self, X: Any, *, learning: bool = False) -> Array:
+        inputs = super()._inputs(X, learning=learning)
+        if learning and not self._has_learnt:
+            self.origin_ = np.where(np.abs(inputs[0]) > FAR_FROM_ZERO, inputs[0], 0)
+        return inputs - self.origin_ if np.count_nonzero(getattr(self, "origin_", 0)) else inputs
 
     def _design(self, readout: Readout = "linear") -> Design:
         return Design(self.shape, self.adaptation, readout, self.horizon, self.seed_, self.device)
@@ -201,7 +217,8 @@ class PropreClassifier(_Classifier, _Flat):
     ) -> Array:
         """Inputs drawn from P(input | class). With `noise` 0 they are its prototypes."""
         number = self._number(label)
-        return self._answers.draw(number, count, noise, np.random.default_rng(random_state))
+        random = np.random.default_rng(random_state)
+        return self._answers.draw(number, count, noise, random) + self.origin_
 
     def _new_core(self) -> Propre:
         return Propre(self._design(self.readout), self.n_features_in_)

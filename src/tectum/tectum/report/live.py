@@ -19,6 +19,7 @@ from tectum.vision.views import on_plain_ground
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 LEAST_TOKEN = 12
+TEACHING_SECONDS = 60
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'"
@@ -132,4 +133,8 @@ class LivePage:
         kind = "stranger" if "stranger" in fields else "track"
         if not 0 <= (number := int(fields[kind])) < 2**62:
             raise ValueError(number)
-        return await asyncio.wrap_future(self._board.teach(check_label(label), kind, number))
+        lesson = asyncio.wrap_future(self._board.teach(check_label(label), kind, number))
+        try:
+            return await asyncio.wait_for(lesson, TEACHING_SECONDS)
+        except asyncio.TimeoutError:
+            raise TectumError("the recognizer does not answer; check its node") from None

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tectum.errors import TectumError
 from tectum.learn import state
@@ -36,6 +36,14 @@ class PropreSettings(Settings):
     """Learn from every sample that has all the maps."""
     max_surprise: float = Field(10.0, gt=0)
     """More is taken for a fault and not learnt, until it has lasted some 70 samples."""
+
+    @model_validator(mode="after")
+    def _check_target(self) -> "PropreSettings":
+        if self.target in self.inputs:
+            raise ValueError(
+                "the target is among the inputs; for its past, add a signal with delay"
+            )
+        return self
 
 
 class PropreStage(Stage[PropreSettings]):

@@ -79,6 +79,7 @@ class Lesson:
         self.label, self._choose = label, choose
         self.problem = "no frame has come; check the camera"
         self._track: int | None = None
+        self.lost = self._broken = False
         self._candidates: list[tuple[View, Array]] = []
 
     def __len__(self) -> int:
@@ -87,12 +88,17 @@ class Lesson:
     def watch(self, frame: Frame, objects: Sequence[Object]) -> None:
         if frame.image is None:
             return
+        # After a jump in time ids start again, and another object must not join the lesson.
+        self._broken |= self._track is not None and not frame.follows
+        self.lost = self._track is not None
+        if self._broken:
+            return
         try:
-            following = self._track is not None and frame.follows
-            found = (with_id(self._track or 0) if following else self._choose)(frame, objects)
+            found = (self._choose if self._track is None else with_id(self._track))(frame, objects)
         except TectumError as error:
             self.problem = str(error)
             return
+        self.lost = False
         self._track, view = found.id, view_of(frame.image, found, self.label)
         look = cv2.resize(on_plain_ground(view, 64), (16, 16), interpolation=cv2.INTER_AREA).astype(
             float

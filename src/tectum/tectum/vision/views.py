@@ -1,5 +1,7 @@
 """Views of an object, made in the same way from a frame, a photo or a cloud."""
 
+import logging
+
 import cv2
 import numpy as np
 
@@ -9,6 +11,8 @@ from tectum.records import UNKNOWN, Array, Object, View
 KEPT_SIDE = 256
 """Pixels that a view keeps along its longer side, at most."""
 KEPT_POINTS = 1000
+LARGEST_METRES = 20.0
+log = logging.getLogger(__name__)
 BACKGROUND = (116, 116, 116)
 
 
@@ -22,9 +26,20 @@ def view_of(image: Array, found: Object, label: str = UNKNOWN) -> View:
     return _view(label, picture, mask, found.points)
 
 
-def view_of_photo(photo: Array, mask: Array | None = None, label: str = UNKNOWN) -> View:
-    """Without a mask, the object is whatever stands out from the photo's border."""
-    mask = _foreground(photo) if mask is None else mask
+def view_of_photo(
+    photo: Array,
+    mask: Array | None = None,
+    label: str = UNKNOWN,
+    at: tuple[float, float] | None = None,
+) -> View:
+    """Without a mask, the object is what stands out from the border: `at` a pixel, or the
+    largest."""
+    if mask is None:
+        mask = _foreground(photo, at)
+    elif abs(np.log(mask.shape[1] / mask.shape[0] * photo.shape[0] / photo.shape[1])) > 0.03:
+        raise TectumError("the mask has another shape than the photo; give this photo's own")
+    elif mask[[0, -1]].all() and mask[:, [0, -1]].all() and not mask.all():
+        raise TectumError("the mask covers all the border; invert it, so that the object is white")
     mask = cv2.resize(
         (mask > 0).view(np.uint8), photo.shape[1::-1], interpolation=cv2.INTER_NEAREST
     )
@@ -37,6 +52,8 @@ def view_of_photo(photo: Array, mask: Array | None = None, label: str = UNKNOWN)
 
 def view_of_cloud(points: Array, colours: Array | None, label: str = UNKNOWN) -> View:
     """Of a cut-out object, as the camera at the origin saw it. Without colours it is black."""
+    if len(points) and np.ptp(points, axis=0).max() > LARGEST_METRES:
+        raise TectumError(f"the cloud spans over {LARGEST_METRES:g} m; give one object, in metres")
     ahead = points.mean(axis=0) / np.linalg.norm(points.mean(axis=0))
     if len(points) < 50 or not (points @ ahead).min() > 0.01:
         raise TectumError("the cloud needs 50 points or more, all on one side of the sensor")
@@ -88,7 +105,7 @@ def _view(label: str, picture: Array, mask: Array, points: Array | None) -> View
     )
 
 
-def _foreground(photo: Array) -> Array:
+def _foreground(photo: Array, at: tuple[float, float] | None) -> Array:
     small = cv2.resize(photo, (96, 96), interpolation=cv2.INTER_AREA)
     mask = np.zeros((96, 96), np.uint8)
     if small.std(axis=(0, 1)).max() < 2:
@@ -96,9 +113,20 @@ def _foreground(photo: Array) -> Array:
     cv2.setRNGSeed(0)
     cv2.grabCut(small, mask, (2, 2, 92, 92), None, None, 3, cv2.GC_INIT_WITH_RECT)
     count, patches, stats, _ = cv2.connectedComponentsWithStats(mask & 1)
-    if count < 2 or stats[1:, cv2.CC_STAT_AREA].max() < 0.02 * mask.size:
-        return np.ones_like(mask)  # the photo is cropped so closely that all of it is the object
-    largest = (patches == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).view(np.uint8)
-    outline = cv2.findContours(largest, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if at is not None:
+        column, row = (np.divide(at, photo.shape[1::-1]) * 96).astype(int)
+        chosen = patches[row, column] if 0 <= min(column, row) <= max(column, row) < 96 else 0
+        if not chosen or stats[chosen, cv2.CC_STAT_AREA] > 0.6 * mask.size:
+            raise TectumError(
+                "no one object stands out at that pixel; crop the photo, or give a mask"
+            )
+    elif count < 2 or stats[1:, cv2.CC_STAT_AREA].max() < 0.02 * mask.size:
+        log.warning("nothing stands out from a photo's border, so all of it is taken as the object")
+        return np.ones_like(mask)
+    else:
+        chosen = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
+    outline = cv2.findContours(
+        (patches == chosen).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )[0]
     filled = cv2.drawContours(np.zeros_like(mask), outline, -1, 255, cv2.FILLED)
     return cv2.resize(filled, photo.shape[1::-1]) > 127

@@ -9,7 +9,8 @@ from typing import Any
 from rclpy.node import Node
 
 from tectum.errors import TectumError
-from tectum.io.ros.pairing import Bundle, Pairer
+from tectum.io.ros.bundle import Bundle
+from tectum.io.ros.pairing import Pairer
 from tectum.io.ros.topics import NONE, ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message
 from tectum_ros.feeds import SILENCE, Feed

@@ -9,8 +9,8 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from tectum.errors import TectumError
+from tectum.io.ros.bundle import Bundle
 from tectum.io.ros.outlets import outlets
-from tectum.io.ros.pairing import Bundle
 from tectum.io.ros.signals import Sampler
 from tectum.memory import Memory
 from tectum.pipeline import Pipeline

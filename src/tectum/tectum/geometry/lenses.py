@@ -43,6 +43,13 @@ def rectify(image: Array, calibration: Calibration) -> Array:
     return cv2.remap(image, *maps, cv2.INTER_LINEAR)
 
 
+def distort_depth(depth: Array, calibration: Calibration) -> Array:
+    """Rectified depth on the pixel grid of the raw image."""
+    if _lens(calibration) is None:
+        return depth
+    return cv2.remap(depth, *_distortion_maps(calibration), cv2.INTER_NEAREST, borderValue=np.nan)
+
+
 def rectify_pixels(pixels: Array, calibration: Calibration) -> Array:
     """Where pixels (n, 2) of the raw image lie in the rectified one."""
     lens = _lens(calibration)
@@ -85,3 +92,10 @@ def _rectification_maps(calibration: Calibration) -> tuple[Array, Array] | None:
     model = cv2.fisheye if calibration.model == "equidistant" else cv2
     size = (calibration.width, calibration.height)
     return model.initUndistortRectifyMap(*lens, size, cv2.CV_32FC1)
+
+
+@lru_cache(maxsize=4)
+def _distortion_maps(calibration: Calibration) -> tuple[Array, Array]:
+    rows, columns = np.indices((calibration.height, calibration.width), np.float32)
+    rectified = rectify_pixels(np.dstack([columns, rows]), calibration)
+    return rectified[:, 0].reshape(rows.shape), rectified[:, 1].reshape(rows.shape)

@@ -3,16 +3,15 @@
 import logging
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from tectum.errors import TectumError
-from tectum.geometry.transforms import TransformTree, transform_points
+from tectum.geometry.transforms import TransformTree
 from tectum.io.ros import sensors
-from tectum.io.ros.topics import is_rectified
+from tectum.io.ros.bundle import Bundle
 from tectum.io.ros.types import Message
-from tectum.records import NANOSECONDS, Array, Calibration, Capture, Header, Link
+from tectum.records import NANOSECONDS, Array, Header, Link
 
 MILLISECOND = 1_000_000
 TOLERANCES_MS = {"right": 15, "depth": 34, "cloud": 55, "detections": 1}
@@ -21,59 +20,6 @@ SURELY_NEAREST_MS = 8.4
 JUMP_NS = NANOSECONDS // 2
 MOST_QUEUED = 120
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Bundle:
-    """The messages of one frame, not yet decoded: a frame that is dropped costs nothing."""
-
-    messages: Mapping[str, Message]
-    rectified: bool
-    pose: Array | None
-    cloud_to_camera: Array | None
-    target_frame: str | None
-    to_target: Array | None
-    links: tuple[Link, ...]
-    depth_apart: bool
-    """Whether depth was taken from another place than the image."""
-
-    def decode(self) -> Capture:
-        get, header = self.messages.get, sensors.decode_header(self.messages["image"])
-        calibration, points = self._calibration("info"), None
-        if (cloud := get("cloud")) and self.cloud_to_camera is not None:
-            points = transform_points(self.cloud_to_camera, sensors.decode_cloud(cloud)).astype(
-                "f4"
-            )
-        if get("depth"):
-            self._check_alignment(calibration, self._calibration("depth_info"))
-        return Capture(
-            header,
-            sensors.decode_image(self.messages["image"]),
-            calibration,
-            right=sensors.decode_image(right) if (right := get("right")) else None,
-            right_calibration=self._calibration("right_info"),
-            depth=sensors.decode_depth(depth) if (depth := get("depth")) else None,
-            points=points,
-            pose=self.pose,
-            target_frame=None if self.to_target is None else self.target_frame,
-            to_target=self.to_target,
-            links=self.links,
-            detections=sensors.decode_detections(boxes) if (boxes := get("detections")) else (),
-        )
-
-    def _calibration(self, role: str) -> Calibration | None:
-        found = sensors.decode_calibration(self.messages[role]) if role in self.messages else None
-        return replace(found, intrinsics=None) if found and self.rectified else found
-
-    def _check_alignment(self, colour: Calibration | None, depth: Calibration | None) -> None:
-        gaps = (
-            np.subtract(colour.projection, depth.projection) if colour and depth else np.zeros(12)
-        )
-        if self.depth_apart or np.abs(gaps[[0, 2, 5, 6]]).max() > 1:
-            raise TectumError(
-                "depth is not aligned with colour; switch the driver's alignment on (RealSense: "
-                "align_depth.enable:=true, Orbbec: depth_registration:=true)"
-            )
 
 
 @dataclass
@@ -198,6 +144,10 @@ class Pairer:
         wanted |= {f"link {name}": tree.lookup(name, camera, stamp) for name in self._links}
         if "cloud" in self._streams and (cloud := self._streams["cloud"].nearest(stamp)):
             wanted["laser"] = tree.lookup(camera, sensors.decode_header(cloud[1]).frame_id, stamp)
+        if "depth" in self._streams and (depth := self._streams["depth"].nearest(stamp)):
+            frame = sensors.decode_header(depth[1]).frame_id
+            if frame not in ("", camera):
+                wanted["depth camera"] = tree.lookup(camera, frame, stamp)
         return wanted
 
     def _release(self) -> Bundle:
@@ -230,21 +180,14 @@ class Pairer:
         self._absent = (self._absent - found.keys()) | lacking | unknown
         return Bundle(
             messages,
-            is_rectified(self.topics["image"]),
+            self.topics,
             found.get("pose"),
             found.get("laser"),
             self.target_frame,
             found.get("target"),
             tuple(Link(x, pose) for x in self._links if (pose := found[f"link {x}"]) is not None),
-            "depth" in messages and self._apart(image, messages["depth"]),
+            found.get("depth camera", np.eye(4)),
         )
-
-    def _apart(self, image: Message, other: Message) -> bool:
-        header, frame = sensors.decode_header(image), sensors.decode_header(other).frame_id
-        if frame in ("", header.frame_id):
-            return False
-        between = self._tree.lookup(header.frame_id, frame, header.stamp_ns)
-        return between is None or not np.allclose(between, np.eye(4), atol=1e-3)
 
     def _warn(self, subject: str, text: str) -> None:
         if subject not in self._warned:

@@ -11,6 +11,7 @@ from tectum.errors import TectumError
 from tectum.geometry.transforms import to_quaternion
 from tectum.io.calibration import calibration_from
 from tectum.io.files import decode_picture, depth_in_metres, depth_in_millimetres
+from tectum.io.ros.rvl import decode_rvl
 from tectum.io.ros.types import Build, Message
 from tectum.records import NANOSECONDS, Array, Calibration, Header, Object
 
@@ -80,10 +81,13 @@ def decode_depth(message: Message) -> Array:
     if not hasattr(message, "format"):
         return depth_in_metres(decode_pixels(message))
     data, form = np.frombuffer(message.data, np.uint8), message.format.lower()
-    if "jpeg" in form or "rvl" in form:
-        raise TectumError(f"depth as '{message.format}' is not supported; use compressedDepth png")
+    if "jpeg" in form:
+        raise TectumError(f"depth as '{message.format}' keeps only 8 bits; use compressedDepth")
     skip = DEPTH_HEADER_BYTES if "compresseddepth" in form else 0
-    stored = decode_picture(data[skip:], cv2.IMREAD_UNCHANGED, "a compressed depth image")
+    if "rvl" in form:
+        stored = decode_rvl(data[skip:])
+    else:
+        stored = decode_picture(data[skip:], cv2.IMREAD_UNCHANGED, "a compressed depth image")
     if skip and form.startswith("32fc1"):
         scale, shift = data[4:skip].copy().view("<f4")
         stored = np.divide(scale, stored - shift, np.zeros(stored.shape, "f4"), where=stored > 0)

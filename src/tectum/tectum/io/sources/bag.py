@@ -15,7 +15,8 @@ from tectum.errors import TectumError, suggest
 from tectum.geometry.lenses import pinhole
 from tectum.io.boxes import Annotation, Annotations
 from tectum.io.ros import sensors, wire
-from tectum.io.ros.pairing import Bundle, Pairer
+from tectum.io.ros.bundle import Bundle
+from tectum.io.ros.pairing import Pairer
 from tectum.io.ros.recording import TRUTH_TOPIC, Recorded
 from tectum.io.ros.signals import Sampler
 from tectum.io.ros.topics import ROLES, TF_TYPES, choose_topics

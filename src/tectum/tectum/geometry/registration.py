@@ -1,0 +1,45 @@
+"""Depth as another camera of the same rig would have measured it."""
+
+import math
+
+import numpy as np
+
+from tectum.compiled import kernel
+from tectum.records import Array, Camera
+
+FOOTPRINT = 0.6
+"""Half a depth pixel's width, and a little more so that slanted surfaces show no cracks."""
+WIDEST_FOOTPRINT = 32.0
+
+
+def register_depth(depth: Array, source: Camera, target: Camera, to_target: Array) -> Array:
+    """Depth on the target's pixel grid. The nearest surface wins; what was not seen is NaN."""
+    rays = np.linalg.inv(_matrix(source))
+    warp = _matrix(target) @ np.column_stack([to_target[:3, :3] @ rays, to_target[:3, 3]])
+    reach = FOOTPRINT * target.fx / source.fx, FOOTPRINT * target.fy / source.fy
+    registered = np.full((target.height, target.width), np.nan, np.float32)
+    _splat(depth, warp, *reach, registered)
+    return registered
+
+
+def _matrix(camera: Camera) -> Array:
+    return np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+
+
+@kernel("void(f4[:, :], f8[:, ::1], f8, f8, f4[:, ::1])")
+def _splat(depth: Array, warp: Array, reach_x: float, reach_y: float, registered: Array) -> None:
+    height, width = registered.shape
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            seen = depth[row, column]
+            z = (warp[2, 0] * column + warp[2, 1] * row + warp[2, 2]) * seen + warp[2, 3]
+            x = ((warp[0, 0] * column + warp[0, 1] * row + warp[0, 2]) * seen + warp[0, 3]) / z
+            y = ((warp[1, 0] * column + warp[1, 1] * row + warp[1, 2]) * seen + warp[1, 3]) / z
+            if not (z > 0 and -1 < x < width and -1 < y < height):
+                continue
+            half_x = min(reach_x * seen / z, WIDEST_FOOTPRINT)
+            half_y = min(reach_y * seen / z, WIDEST_FOOTPRINT)
+            for v in range(max(math.ceil(y - half_y), 0), min(int(y + half_y + 1), height)):
+                for u in range(max(math.ceil(x - half_x), 0), min(int(x + half_x + 1), width)):
+                    if not registered[v, u] <= z:
+                        registered[v, u] = z

@@ -223,7 +223,7 @@ def test_another_cameras_depth_is_not_taken():
 def test_depth_from_another_frame_is_refused():
     pairer = Pairer({"image": "/image", "depth": "/depth"}, 1)
     depth = sensors.encode_image(np.ones((2, 2), "f4"), Header(0, "depth_camera"), build)
-    (bundle,) = [*pairer.add("depth", depth), *pairer.add("image", stamped(0))]
+    (bundle,) = [*pairer.add("depth", depth), *pairer.add("image", stamped(0)), *pairer.flush()]
     with pytest.raises(TectumError, match="align_depth"):
         bundle.decode()
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tectum import Config, SourceOptions, TectumError, open_source
 from tectum.io.boxes import as_detections, read_boxes
-from tectum.io.calibration import read_calibration
+from tectum.io.calibration import read_calibrations
 from tectum.io.files import depth_in_metres
 from tectum.io.kitti import Rig, read_stamps
 from tectum.writing import whole
@@ -18,6 +18,18 @@ image_width: 640
 image_height: 480
 camera_matrix:
   data: [525, 0, 319.5, 0, 525, 239.5, 0, 0, 1]
+"""
+VIDERE = "[image]\nwidth\n64\nheight\n48\n[left]\ncamera matrix\n52 0 32\n0 52 24\n0 0 1\n"
+KALIBR = """
+cam0: &lens
+  camera_model: pinhole
+  intrinsics: [52, 52, 32, 24]
+  resolution: [64, 48]
+  distortion_model: radtan
+  distortion_coeffs: [0.1, 0, 0, 0]
+cam1:
+  <<: *lens
+  T_cn_cnm1: [[1, 0, 0, -0.1], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
 """
 
 
@@ -78,8 +90,10 @@ def edits(text):
     [
         (read_boxes, "boxes.txt", MOT),
         (read_boxes, "boxes.txt", KITTI),
-        (read_calibration, "camera.yaml", CAMERA),
-        (read_calibration, "camera.txt", "585 0 320\n0 585 240\n0 0 1\n"),
+        (read_calibrations, "camera.yaml", CAMERA),
+        (read_calibrations, "camera.ini", VIDERE),
+        (read_calibrations, "chain.yaml", KALIBR),
+        (read_calibrations, "camera.txt", "585 0 320\n0 585 240\n0 0 1\n"),
         (read_stamps, "timestamps.txt", "2011-09-26 13:02:25.961661696\n"),
         (
             Rig.of_file,

@@ -9,6 +9,7 @@ from tectum.errors import TectumError, suggest
 from tectum.records import Array, Calibration, Camera
 
 MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
+WIDEST_BASELINE = 4.0
 
 
 def pinhole(left: Calibration, right: Calibration | None = None) -> Camera:
@@ -23,7 +24,27 @@ def pinhole(left: Calibration, right: Calibration | None = None) -> Camera:
                 f"the stereo baseline is {baseline:.3f} m: swap left and right, or calibrate the "
                 "pair; if they are no pair, leave one out with --topic right=none"
             )
+        if baseline > WIDEST_BASELINE:
+            raise TectumError(
+                f"the stereo baseline is {baseline:.1f} m, so it was given in another unit; make "
+                "the right camera's P[3] minus fx times the baseline in metres"
+            )
     return Camera(left.width, left.height, fx, fy, cx, cy, baseline)
+
+
+def fit_pinhole(grid: Array) -> Camera | None:
+    """The camera that saw an organised cloud (rows, columns, 3), if a pinhole explains it."""
+    pixels = np.nonzero(np.isfinite(grid).all(axis=2) & (grid[..., 2] > 0))
+    rows, columns = (axis[:: len(axis) // 1000 + 1] for axis in pixels)
+    points = grid[rows, columns].astype(float)
+    if len(set(rows)) < 2 or len(set(columns)) < 2:
+        return None
+    terms = [np.column_stack([points[:, n] / points[:, 2], np.ones(len(rows))]) for n in (0, 1)]
+    fx, cx = np.linalg.lstsq(terms[0], columns, rcond=None)[0].round(2).tolist()
+    fy, cy = np.linalg.lstsq(terms[1], rows, rcond=None)[0].round(2).tolist()
+    camera = Camera(grid.shape[1], grid.shape[0], fx, fy, cx, cy)
+    misses = np.abs(camera.project(points) - np.column_stack([columns, rows]))
+    return camera if min(fx, fy) > 0 and np.median(misses) < 1 else None
 
 
 def ideal_calibration(camera: Camera, *, right: bool = False) -> Calibration:

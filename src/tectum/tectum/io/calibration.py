@@ -1,6 +1,7 @@
-"""Calibration files: ROS YAML, or a bare 3 x 3 matrix."""
+"""Calibration files: ROS YAML and INI, Kalibr YAML, or a bare 3 x 3 matrix."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,17 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.io.files import parse_yaml, read_matrix, read_text
+from tectum.io.kalibr import read_chain
 from tectum.records import Calibration
+
+VIDERE_NAMES = {
+    "width": "image_width",
+    "height": "image_height",
+    "camera matrix": "camera_matrix",
+    "distortion": "distortion_coefficients",
+    "rectification": "rectification_matrix",
+    "projection": "projection_matrix",
+}
 
 
 def calibration_from(
@@ -33,23 +44,46 @@ def calibration_from(
     return Calibration(*size, tuple(P), tuple(K), tuple(D), model or "plumb_bob", rotation)
 
 
-def read_calibration(path: Path) -> Calibration:
-    """A bare matrix names no image size: its width and height are 0, which fits any image."""
+def read_calibrations(path: Path) -> list[Calibration]:
+    """One camera, or left and right.
+
+    A bare matrix names no image size: its width and height are 0, which fits any image.
+    """
+    text = read_text(path)
     if path.suffix.lower() in (".yaml", ".yml"):
-        calibration = _read_ros_yaml(path)
+        # OpenCV's first line is no valid YAML.
+        content = parse_yaml(re.sub(r"^%YAML:", "#", text), path)
+        keyed = content.items() if isinstance(content, dict) else ()
+        entries = {str(key).lower(): value for key, value in keyed}
+        if "cam0" in entries:
+            return read_chain(entries, path)
+        found = [_from_entries(entries, path)]
+    elif "[image]" in text.lower():
+        found = [_from_entries(entries, path) for entries in _videre_entries(text)]
     elif path.suffix.lower() in (".ini", ".xml", ".json"):
-        raise TectumError(f"{path} is in no known format; give ROS YAML or a 3 x 3 matrix")
+        raise TectumError(
+            f"{path} is in no known format; give ROS YAML or INI, Kalibr YAML, or a 3 x 3 matrix"
+        )
     else:
-        calibration = calibration_from((0, 0), read_matrix(path, (3, 3)).ravel().tolist())
-    if calibration is None:
+        found = [calibration_from((0, 0), read_matrix(path, (3, 3)).ravel().tolist())]
+    if not found or None in found:
         raise TectumError(f"{path} has no positive focal length; calibrate the camera")
-    return calibration
+    return [calibration for calibration in found if calibration]
 
 
-def _read_ros_yaml(path: Path) -> Calibration | None:
-    content = parse_yaml(read_text(path), path)
-    entries = {str(k).lower(): v for k, v in content.items()} if isinstance(content, dict) else {}
+def _videre_entries(text: str) -> Iterator[dict[str, Any]]:
+    """Each [image] section under the names of ROS YAML. The numbers follow their heading."""
+    for section in re.sub(r"[#;].*", "", text.lower()).split("[image]")[1:]:
+        _, *parts = re.split(f"({'|'.join(VIDERE_NAMES)})", re.sub(r"\[.*", "", section))
+        entries: dict[str, Any] = {
+            VIDERE_NAMES[heading]: numbers.split()
+            for heading, numbers in zip(parts[::2], parts[1::2], strict=True)
+        }
+        rational = len(entries.get("distortion_coefficients", ())) > 5
+        yield entries | {"distortion_model": "rational_polynomial" if rational else "plumb_bob"}
 
+
+def _from_entries(entries: Mapping[str, Any], path: Path) -> Calibration | None:
     def numbers(key: str, count: int = -1, *, optional: bool = False) -> Any:
         if optional and key not in entries:
             return ()

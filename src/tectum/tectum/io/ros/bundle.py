@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.geometry.lenses import distort_depth, pinhole, rectify
+from tectum.geometry.lenses import distort_depth, fit_pinhole, ideal_calibration, pinhole, rectify
 from tectum.geometry.registration import register_depth
 from tectum.geometry.transforms import transform_points
+from tectum.io.files import depth_in_metres
 from tectum.io.ros import sensors
 from tectum.io.ros.topics import is_rectified
 from tectum.io.ros.types import Message
@@ -32,19 +33,27 @@ class Bundle:
 
     def decode(self) -> Capture:
         get, header = self.messages.get, sensors.decode_header(self.messages["image"])
-        image, points = sensors.decode_image(self.messages["image"]), None
-        calibration = self._calibration("info", "image")
+        image = sensors.decode_image(self.messages["image"])
+        calibration, depth, points = self._calibration("info", "image"), None, None
+        if hasattr(self.messages["image"], "point_step"):
+            calibration, depth = _camera_of_cloud(sensors.decode_cloud(self.messages["image"]))
+        elif get("depth"):
+            depth = self._aligned_depth(image, calibration)
         if (cloud := get("cloud")) and self.cloud_to_camera is not None:
-            points = transform_points(self.cloud_to_camera, sensors.decode_cloud(cloud)).astype(
-                "f4"
-            )
+            grid = sensors.decode_cloud(cloud)
+            on_pixels = grid.shape == image.shape and _is_identity(self.cloud_to_camera)
+            if on_pixels and depth is None:
+                depth = depth_in_metres(grid[..., 2])
+            else:
+                finite = grid[np.isfinite(grid).all(axis=2)]
+                points = transform_points(self.cloud_to_camera, finite).astype("f4")
         return Capture(
             header,
             image,
             calibration,
             right=sensors.decode_image(right) if (right := get("right")) else None,
             right_calibration=self._calibration("right_info", "image"),
-            depth=self._aligned_depth(image, calibration) if get("depth") else None,
+            depth=depth,
             points=points,
             pose=self.pose,
             target_frame=None if self.to_target is None else self.target_frame,
@@ -66,7 +75,7 @@ class Bundle:
         lens, to_camera = self._calibration("depth_info", "depth"), self.depth_to_camera
         if to_camera is None:
             raise _unaligned("TF does not join their frames")
-        together = np.allclose(to_camera, np.eye(4), atol=1e-3)
+        together = _is_identity(to_camera)
         if not (colour and lens):
             if together:
                 return depth
@@ -83,6 +92,16 @@ class Bundle:
             raise _unaligned("one of them is not of its calibration's size")
         registered = register_depth(rectify(depth, lens), pinhole(lens), pinhole(colour), to_camera)
         return distort_depth(registered, colour)
+
+
+def _camera_of_cloud(grid: Array) -> tuple[Calibration, Array]:
+    if (camera := fit_pinhole(grid)) is None:
+        raise TectumError("the cloud is empty or not in an optical frame; use the camera's images")
+    return ideal_calibration(camera), depth_in_metres(grid[..., 2])
+
+
+def _is_identity(transform: Array) -> bool:
+    return bool(np.abs(transform - np.eye(4)).max() < 1e-3)
 
 
 def _unaligned(cause: str) -> TectumError:

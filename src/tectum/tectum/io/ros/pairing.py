@@ -69,6 +69,8 @@ class Pairer:
         self._absent: set[str] = set()
         self._unplaced: list[Header] = []
         self._warned: set[str] = set()
+        self.problems: list[str] = []
+        """Those of the latest frame. Each kind is logged only once."""
         self._newest: int | None = None
 
     @property
@@ -151,7 +153,7 @@ class Pairer:
         return wanted
 
     def _release(self) -> Bundle:
-        lacking = self._lacking()
+        lacking, self.problems = self._lacking(), []
         stamp, image = self._images.popleft()
         messages, header = {"image": image, **self._infos}, sensors.decode_header(image)
         found = self._transforms(header)
@@ -190,6 +192,7 @@ class Pairer:
         )
 
     def _warn(self, subject: str, text: str) -> None:
+        self.problems = [*self.problems[-len(TOLERANCES_MS) - 2 :], text]
         if subject not in self._warned:
             self._warned.add(subject)
             log.warning("%s", text)

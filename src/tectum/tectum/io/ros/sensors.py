@@ -1,5 +1,6 @@
 """Sensor messages to arrays, and back."""
 
+from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -17,6 +18,7 @@ from tectum.records import NANOSECONDS, Array, Calibration, Header, Object
 
 DEPTH_HEADER_BYTES = 12
 FLOAT32, FLOAT64 = 7, 8
+FLOATS = {FLOAT32: "f4", FLOAT64: "f8"}
 ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "bgr8", ("float32", 2): "32FC1"}
 
 
@@ -63,7 +65,9 @@ def decode_pixels(message: Message) -> Array:
 
 
 def decode_image(message: Message) -> Array:
-    """An Image or a CompressedImage as 8-bit BGR."""
+    """An Image, a CompressedImage or a coloured cloud as 8-bit BGR."""
+    if hasattr(message, "point_step"):
+        return decode_cloud_colours(message)
     if hasattr(message, "format"):
         data = np.frombuffer(message.data, np.uint8)
         return decode_picture(data, cv2.IMREAD_COLOR, "a compressed image")
@@ -151,24 +155,33 @@ def encode_calibration(calibration: Calibration, header: Header, build: Build) -
 
 
 def decode_cloud(message: Message) -> Array:
-    """The finite points (n, 3) of a PointCloud2."""
-    fields = {field.name: field for field in message.fields}
-    if any(axis not in fields or fields[axis].datatype not in (FLOAT32, FLOAT64) for axis in "xyz"):
+    """The points (rows, columns, 3) of a PointCloud2, holes included."""
+    kinds = {field.name: FLOATS.get(field.datatype) for field in message.fields}
+    if not all(kinds.get(axis) for axis in "xyz"):
         raise TectumError("the cloud has no float fields x, y and z; choose another cloud topic")
-    order, columns = ">" if message.is_bigendian else "<", []
-    shape, strides = (message.height, message.width), (message.row_step, message.point_step)
     if not message.height * message.width:
-        return np.empty((0, 3), np.float32)
-    try:
-        for axis in "xyz":
-            dtype = f"{order}f{4 if fields[axis].datatype == FLOAT32 else 8}"
-            if message.point_step < 12 or message.height * message.width > len(message.data):
-                raise ValueError
-            columns.append(np.ndarray(shape, dtype, message.data, fields[axis].offset, strides))
-    except (TypeError, ValueError):
-        raise TectumError("the cloud's data is shorter than it says; mend its publisher") from None
-    points = np.stack(columns, axis=-1).reshape(-1, 3).astype(np.float32)
-    return points[np.isfinite(points).all(axis=1)]
+        return np.empty((0, 0, 3), np.float32)
+    return np.dstack([_field(message, axis, str(kinds[axis])) for axis in "xyz"]).astype("f4")
+
+
+def decode_cloud_colours(message: Message) -> Array:
+    """An organised cloud as a BGR image. Its float `rgb` holds packed bytes, not a number."""
+    names = {field.name for field in message.fields} & {"rgb", "rgba"}
+    if not names or message.height < 2:
+        raise TectumError("only an organised, coloured cloud can be the image; choose a camera")
+    packed = _field(message, names.pop(), "u4").astype("<u4", order="C")
+    return packed[..., None].view(np.uint8)[..., :3].copy()
+
+
+def _field(cloud: Message, name: str, kind: str) -> Array:
+    offset = next(field.offset for field in cloud.fields if field.name == name)
+    shape, strides = (cloud.height, cloud.width), (cloud.row_step, cloud.point_step)
+    if cloud.point_step >= 12 and cloud.height * cloud.width <= len(cloud.data):
+        with suppress(TypeError, ValueError):
+            return np.ndarray(
+                shape, "<>"[bool(cloud.is_bigendian)] + kind, cloud.data, offset, strides
+            )
+    raise TectumError("the cloud's data is shorter than it says; mend its publisher")
 
 
 def encode_cloud(points: Array, header: Header, build: Build) -> Message:

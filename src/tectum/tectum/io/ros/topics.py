@@ -63,6 +63,8 @@ def choose_topics(
         listed = ", ".join(sorted(types)[:8]) or "none"
         raise TectumError(f"there is no image topic (topics: {listed}); Tectum needs a camera")
     image = chosen["image"]
+    if types[image] == CLOUD:
+        return {role: topic for role, topic in chosen.items() if topic != NONE}
     choose("right", [name for name in pictures if name == _right_of(image)])
     own = [name for name in depths if image in _nearest(name, [image, *lefts])]
     choose("depth", _nearest(image, own), re.compile("aligned|registered").search)
@@ -86,7 +88,7 @@ def _checked(role: str, topic: str, types: Mapping[str, str], syntax: str) -> st
     if topic.lower() == NONE:
         return NONE
     for name in (topic, f"/{topic}"):
-        if types.get(name) in ROLES[role]:
+        if types.get(name) in ROLES[role] or (role, types.get(name)) == ("image", CLOUD):
             return name
     fitting = [name for name in sorted(types) if types[name] in ROLES[role]]
     options = ", ".join(_option(syntax, role, name) for name in fitting or [NONE])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 from tectum.errors import TectumError
 from tectum.geometry.transforms import STILL_FRAME
 from tectum.io.boxes import Annotations, as_detections, read_boxes
-from tectum.io.calibration import read_calibration
+from tectum.io.calibration import read_calibrations
 from tectum.io.tracklets import read_tracklets
 from tectum.records import NANOSECONDS, Capture, Header, Readings, Signal
 
@@ -72,7 +72,7 @@ class Source(ABC):
 
     def captures(self, first: int = 0, end: int | None = None) -> Iterator[Capture]:
         """Frames `first` up to `end`, with the user's calibration and detections."""
-        calibrations = [read_calibration(path) for path in self.options.calibrations]
+        calibrations = [x for path in self.options.calibrations for x in read_calibrations(path)]
         boxes = self._given_boxes()
         detections = None if boxes is None else as_detections(boxes)
         for capture in self.read(range(len(self))[first:end]):

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 
 from tectum.errors import TectumError
-from tectum.io.calibration import read_calibration
+from tectum.io.calibration import read_calibrations
 from tectum.io.files import depth_in_metres, list_pictures, read_matrix, read_picture
 from tectum.io.sources.base import Source, SourceOptions
 from tectum.records import Capture
@@ -47,7 +47,7 @@ class ImageFolder(Source):
             )
         files = [path / name for name in CALIBRATION_FILES if (path / name).exists()]
         overridden = bool(options.calibrations)
-        self._calibration = read_calibration(files[0]) if files and not overridden else None
+        self._calibration = read_calibrations(files[0])[0] if files and not overridden else None
 
     def __len__(self) -> int:
         return len(self._colours)

@@ -13,6 +13,9 @@
       <transport_descriptor>
         <transport_id>udp</transport_id>
         <type>UDPv4</type>
+        <!-- Between machines. The kernel grants at most net.core.wmem_max and rmem_max. -->
+        <sendBufferSize>10485760</sendBufferSize>
+        <receiveBufferSize>10485760</receiveBufferSize>
       </transport_descriptor>
     </transport_descriptors>
     <participant profile_name="tectum" is_default_profile="true">

@@ -5,10 +5,18 @@ import subprocess
 from pathlib import Path
 
 from ament_index_python.packages import get_package_prefix, get_package_share_path
-from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    SetEnvironmentVariable,
+    Shutdown,
+)
+from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
 
 CONFIG = get_package_share_path("tectum_bringup") / "config"
 CAMERAS = sorted(path.stem for path in (CONFIG / "cameras").glob("*.yaml"))
@@ -54,7 +62,9 @@ def generate_launch_description() -> LaunchDescription:
         # Fast DDS 3, from Kilted on, renamed the variable and warns of the old name.
         renamed = os.environ.get("ROS_DISTRO") not in ("humble", "iron", "jazzy")
         actions.append(SetEnvironmentVariable(DDS_VARIABLES[renamed], str(CONFIG / "fastdds.xml")))
-    return LaunchDescription([*actions, OpaqueFunction(function=nodes)])
+    driver = PythonLaunchDescriptionSource(str(Path(__file__).with_name("driver.launch.py")))
+    actions += [IncludeLaunchDescription(driver), OpaqueFunction(function=nodes)]
+    return LaunchDescription(actions)
 
 
 def nodes(context: LaunchContext) -> list[Node]:
@@ -67,16 +77,16 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     values = {name: ParameterValue(given[name], value_type=str) for name in TEXTS if given[name]}
     values |= {name: on(name) for name in SWITCHES}
-    files = [str(CONFIG / "cameras" / f"{given['camera']}.yaml")]
+    layers = [str(CONFIG / "cameras" / f"{given['camera']}.yaml"), values]
     if given["params_file"]:
-        files.append(str(Path(given["params_file"]).expanduser().resolve(strict=True)))
+        layers.append(str(Path(given["params_file"]).expanduser().resolve(strict=True)))
     shared = {"namespace": given["namespace"], "output": "screen"}
     program = {"package": "tectum_ros", "executable": "perception", **shared}
     if on("composed"):
-        started = [Node(**program, parameters=[values, *files], on_exit=Shutdown())]
+        started = [Node(**program, parameters=layers, on_exit=Shutdown())]
     else:
         started = [
-            Node(**program, name=stage, parameters=[values, *files, {"stages": [stage]}])
+            Node(**program, name=stage, parameters=[*layers, {"stages": [stage]}])
             for stage in stage_names(given["config"])
         ]
     if on("page"):

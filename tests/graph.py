@@ -16,6 +16,7 @@ from tectum.records import ObjectArray
 from tectum_ros.messages import message_class
 
 WORKSPACE = Path(os.environ["TECTUM_WORKSPACE"])
+CAMERAS = Path(__file__).parents[1] / "config" / "cameras"
 PROGRAMS = WORKSPACE / "lib" / "tectum_ros"
 
 
@@ -78,8 +79,9 @@ class Graph:
         self._processes.append(Process(command, self.environment))
         return self._processes[-1]
 
-    def node(self, name="tectum", namespace="/", **parameters):
+    def node(self, name="tectum", namespace="/", preset=None, **parameters):
         arguments = ["--ros-args", "-r", f"__node:={name}", "-r", f"__ns:={namespace}"]
+        arguments += ["--params-file", CAMERAS / f"{preset}.yaml"] if preset else []
         for parameter, value in parameters.items():
             arguments += ["-p", f"{parameter}:={value}"]
         return self.start(PROGRAMS / "perception", *arguments)

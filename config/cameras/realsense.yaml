@@ -1,5 +1,4 @@
-# realsense-ros, started with align_depth.enable:=true.
+# realsense-ros. Aligned depth is taken if there is any; other depth is registered here.
 /**:
   ros__parameters:
     topics.image: camera/camera/color/image_raw
-    topics.depth: camera/camera/aligned_depth_to_color/image_raw

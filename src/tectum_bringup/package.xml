@@ -13,6 +13,10 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>tectum_ros</exec_depend>
+  <test_depend>launch_testing</test_depend>
+  <test_depend>launch_testing_ament_cmake</test_depend>
+  <test_depend>rclpy</test_depend>
+  <test_depend>tectum_msgs</test_depend>
 
   <export>
     <build_type>ament_cmake</build_type>

@@ -2,10 +2,14 @@
 <package format="3">
   <name>tectum_ros</name>
   <version>0.1.0</version>
-  <description>Tectum's lifecycle nodes and bag player.</description>
+  <description>Tectum's lifecycle nodes, live page, doctor and bag player.</description>
   <maintainer email="maintainers@tectum.invalid">Tectum maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <buildtool_depend>python3-setuptools</buildtool_depend>
+  <exec_depend>action_msgs</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>

@@ -10,6 +10,7 @@ setup(
     ],
     entry_points={
         "console_scripts": [
+            "doctor = tectum_ros.programs:doctor",
             "page = tectum_ros.programs:page",
             "perception = tectum_ros.programs:perception",
             "play = tectum_ros.programs:play",

@@ -43,3 +43,36 @@ def test_the_demo_loops(graph):
     launch(graph, "demo", "rviz:=false", "rate:=2")
     graph.until(lambda: len(heard) > 45)
     assert (heard[-1].header.frame_id, len(heard[-1].objects)) == ("odom", 4)
+
+
+DRIVER = """
+from launch import LaunchDescription
+from launch.actions import LogInfo, OpaqueFunction
+
+def generate_launch_description():
+    tell = lambda context: [LogInfo(msg=f"driver got {dict(context.launch_configurations)}")]
+    return LaunchDescription([OpaqueFunction(function=tell)])
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (
+            ["namespace:=front"],
+            "driver got {'ros_namespace': '/front', 'align_depth.enable': 'true'}",
+        ),
+        (["driver:=false"], None),
+    ],
+)
+def test_a_preset_starts_an_installed_driver_with_alignment_on(graph, tmp_path, arguments, said):
+    for name, text in {
+        "ament_index/resource_index/packages/realsense2_camera": "",
+        "realsense2_camera/launch/rs_launch.py": DRIVER,
+    }.items():
+        (tmp_path / "share" / name).parent.mkdir(parents=True)
+        (tmp_path / "share" / name).write_text(text)
+    graph.environment["AMENT_PREFIX_PATH"] += f":{tmp_path}"
+    perception = launch(graph, "perception", "camera:=realsense", *arguments)
+    graph.until(lambda: "running camera" in perception.output)
+    assert said in perception.output if said else "driver got" not in perception.output

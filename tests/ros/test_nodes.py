@@ -205,6 +205,7 @@ def test_a_settings_file_alone_wires_learners_between_live_topics(
         )
 
     graph.probe.create_timer(0.05, drive)
-    graph.until(lambda: heard and heard[-1].values[0] < 3)
+    # A map is empty until each of its signals has spoken.
+    graph.until(lambda: heard and heard[-1].values and heard[-1].values[0] < 3)
     speed[0] = 8.0
     graph.until(lambda: heard[-1].values[0] > 10)

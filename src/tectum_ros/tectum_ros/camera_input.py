@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,9 +11,11 @@ from rclpy.node import Node
 
 from tectum.errors import TectumError
 from tectum.io.ros.bundle import Bundle
+from tectum.io.ros.outlets import outlets
 from tectum.io.ros.pairing import Pairer
-from tectum.io.ros.topics import NONE, ROLES, TF_TYPES, choose_topics
+from tectum.io.ros.topics import CLOUD, NONE, ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message
+from tectum.stages.base import Topic
 from tectum_ros.feeds import SILENCE, Feed
 
 PATIENCE = 0.3
@@ -29,19 +32,32 @@ class CameraInput:
         self,
         node: Node,
         given: Mapping[str, str],
-        own_topics: Collection[str],
+        outputs: Iterable[Topic],
         target_frame: str | None,
         links: Sequence[str],
         deliver: Callable[[Bundle], None],
     ) -> None:
-        self._node, self._own_topics, self._target_frame = node, own_topics, target_frame
+        self._node, self._target_frame = node, target_frame
+        self._own_topics = {outlet.topic for x in outputs for outlet in outlets(x.name, x.record)}
         self._given = {r: t if t == NONE else node.resolve_topic_name(t) for r, t in given.items()}
         self._links, self._deliver = links, deliver
         self._pairer: Pairer | None = None
         self._subscriptions: dict[str, tuple[Feed, Any]] = {}
         self._candidates: dict[str, Feed] = {}
         self._last_image, self._last_look = time.monotonic(), 0.0
+        self._arrivals: dict[str, deque[float]] = {}
         self._complaint: str | None = None
+
+    @property
+    def problems(self) -> list[str]:
+        return (
+            [self._complaint] if self._complaint else self._pairer.problems if self._pairer else []
+        )
+
+    def rates(self) -> Iterator[tuple[str, Feed, float]]:
+        """Each role's feed, and its messages a second."""
+        for role in self._arrivals:
+            yield role, self._subscriptions[role][0], self._rate(role)
 
     def poll(self) -> None:
         now = time.monotonic()
@@ -55,15 +71,13 @@ class CameraInput:
         try:
             feeds = self._find_feeds()
         except TectumError as error:
-            self._complain_of_silence(str(error))
+            self._complain(f"no images: {error}" if self._silent() else None)
         else:
             # A driver's topics appear one by one; act once two looks agree.
             if feeds == self._candidates:
                 self._follow(feeds)
             self._candidates = feeds
-            self._complain_of_silence(
-                f"nothing arrives on {feeds['image'].topic}; check its driver"
-            )
+            self._complain(self._fault_of(feeds))
         if self._pairer and time.monotonic() - self._last_image > PATIENCE:
             for bundle in self._pairer.flush():
                 self._deliver(bundle)
@@ -71,7 +85,7 @@ class CameraInput:
     def close(self) -> None:
         for _, subscription in self._subscriptions.values():
             self._node.destroy_subscription(subscription)
-        self._subscriptions = {}
+        self._subscriptions, self._arrivals = {}, {}
 
     def _find_feeds(self) -> dict[str, Feed]:
         types = self._published_types()
@@ -112,6 +126,7 @@ class CameraInput:
         if self._pairer is None or not topics.items() <= self._pairer.topics.items():
             self.close()
             self._pairer = Pairer(topics, PATIENCE, self._target_frame, self._links)
+            self._arrivals = {role: deque(maxlen=200) for role in topics}
             log.info("using %s", ", ".join(f"{topic} as {role}" for role, topic in topics.items()))
         self._pairer.expects_tf = self._node.count_publishers(feeds["tf"].topic) > 0
         for role, feed in feeds.items():
@@ -120,15 +135,47 @@ class CameraInput:
 
     def _take(self, role: str, message: Message) -> None:
         assert self._pairer is not None
+        if role in self._arrivals:
+            self._arrivals[role].append(time.monotonic())
         if role == "image":
-            self._last_image, self._complaint = time.monotonic(), None
+            self._last_image = time.monotonic()
         try:
             for bundle in self._pairer.add(role, message):
                 self._deliver(bundle)
         except TectumError as error:
             log.warning("a %s message is skipped: %s", role, error)
 
-    def _complain_of_silence(self, complaint: str) -> None:
-        if time.monotonic() - self._last_image > SILENCE and complaint != self._complaint:
-            self._complaint = complaint
-            log.warning("no images: %s", complaint)
+    def _silent(self) -> bool:
+        return time.monotonic() - self._last_image > SILENCE
+
+    def _rate(self, role: str) -> float:
+        now = time.monotonic()
+        recent = [at for at in self._arrivals.get(role, ()) if now - at < SILENCE]
+        return (len(recent) - 1) / (now - recent[0]) if recent[1:] else 0.0
+
+    def _fault_of(self, feeds: Mapping[str, Feed]) -> str | None:
+        image = feeds["image"]
+        # A driver sends a small CameraInfo with each image, so the two rates tell of loss.
+        losing = (
+            len(self._arrivals.get("info", ())) > 15
+            and self._rate("image") < self._rate("info") / 2
+        )
+        if losing and not image.reliable:
+            return (
+                f"most images on {image.topic} are lost, as large best-effort ones often are; make "
+                "its QoS reliable, or give its driver Tectum's DDS profile"
+            )
+        if self._silent():
+            return f"no images: nothing arrives on {image.topic}; check its driver"
+        if len(self._arrivals.get("image", ())) < 3 or image.type == CLOUD:
+            return None
+        if "info" not in feeds:
+            return f"no CameraInfo lies beside {image.topic}, so results are 2D; set topics.info"
+        if not self._arrivals.get("info"):
+            return f"no CameraInfo arrives on {feeds['info'].topic}; calibrate the camera"
+        return None
+
+    def _complain(self, complaint: str | None) -> None:
+        if complaint and complaint != self._complaint:
+            log.warning("%s", complaint)
+        self._complaint = complaint

@@ -9,6 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tectum.io.ros.types import Message
 from tectum_ros import messages
 
+POLL_SECONDS = 0.2
 SILENCE = 4.0
 """Seconds after which a silent input is named."""
 

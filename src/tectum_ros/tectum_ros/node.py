@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -10,7 +11,6 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from tectum.errors import TectumError
 from tectum.io.ros.bundle import Bundle
-from tectum.io.ros.outlets import outlets
 from tectum.io.ros.signals import Sampler
 from tectum.memory import Memory
 from tectum.pipeline import Pipeline
@@ -19,8 +19,9 @@ from tectum.stages.base import CAPTURE, OBJECTS, SAMPLED
 from tectum.stages.recognizer import RecognizerStage
 from tectum_ros import parameters, stage_input
 from tectum_ros.camera_input import CameraInput
+from tectum_ros.diagnostics import Diagnostics
 from tectum_ros.errands import Errands
-from tectum_ros.feeds import SILENCE
+from tectum_ros.feeds import POLL_SECONDS, SILENCE
 from tectum_ros.finding import finding
 from tectum_ros.gate import Gate
 from tectum_ros.logs import NodeLog
@@ -29,7 +30,6 @@ from tectum_ros.signal_input import SignalInput
 from tectum_ros.teaching import Teaching
 from tectum_ros.worker import Worker
 
-POLL_SECONDS = 0.2
 SUCCESS = TransitionCallbackReturn.SUCCESS
 log = logging.getLogger("tectum")
 
@@ -41,7 +41,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
 
     def __init__(self, **options: Any) -> None:
         super().__init__("tectum", **options)
-        log.handlers, log.propagate = [NodeLog(self)], False
+        self._log = NodeLog(self)
+        log.handlers, log.propagate = [self._log], False
         log.setLevel(logging.INFO)
         self.settings = parameters.declare_settings(self, parameters.NodeSettings)
         self._given_topics = parameters.declare_topics(self)
@@ -57,7 +58,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             for clock in [x for x in self.subscriptions if x.topic_name == "/clock"]:
                 self.destroy_subscription(clock)
         self._configured, self._active = ExitStack(), ExitStack()
-        self._frames = 0
+        self._source: CameraInput | SignalInput | None = None
 
     def start(self) -> None:
         if self.trigger_configure() != SUCCESS or self.trigger_activate() != SUCCESS:
@@ -95,7 +96,10 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             self._gate = Gate(self, self.pipeline)
             self._active.callback(self._gate.close)
         self._worker: Worker[Job] = Worker(self._work)
+        self._diagnostics = Diagnostics(self, self._worker, self._problems)
+        self._active.callback(self._diagnostics.close)
         self._active.callback(self._worker.stop)
+        self._repeat(1.0, self._diagnostics.publish)
         if self._has_source:
             self._watch_source()
         else:
@@ -120,15 +124,15 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
     def _open_source(self) -> CameraInput | SignalInput:
         if signals := self.pipeline.signals:
             return SignalInput(self, Sampler(signals), self._worker.offer)
-        written = (topic for stage in self.pipeline.all_stages for topic in stage.writes)
-        own = {outlet.topic for topic in written for outlet in outlets(topic.name, topic.record)}
+        own = (topic for stage in self.pipeline.all_stages for topic in stage.writes)
         target = self.settings.target_frame or None
         return CameraInput(
             self, self._given_topics, own, target, self.pipeline.links, self._worker.offer
         )
 
     def _watch_source(self) -> None:
-        source = self._open_source()
+        source = self._source = self._open_source()
+        started, simulated = time.monotonic(), self.get_parameter("use_sim_time").value
 
         def poll() -> None:
             if not (absent := self._gate.absent_stages()):
@@ -136,14 +140,31 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
                 self._all_present = time.monotonic()
             elif time.monotonic() - self._all_present > 2 * SILENCE:
                 log.warning("no node runs %s; start it", ", ".join(absent))
+            if (
+                simulated
+                and time.monotonic() - started > SILENCE
+                and not self.count_publishers("/clock")
+            ):
+                log.warning(
+                    "use_sim_time is on but nothing publishes /clock; run: ros2 bag play --clock"
+                )
 
-        # Simulated time may stand still, and that is when the user most needs to be told why.
-        timer = self.create_timer(POLL_SECONDS, poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._active.callback(
-            lambda: log.info("%d frames, %d dropped", self._frames, self._worker.dropped)
+            lambda: log.info(
+                "%d frames, %d dropped", self._diagnostics.frames, self._worker.dropped
+            )
         )
         self._active.callback(source.close)
+        self._repeat(POLL_SECONDS, poll)
+
+    def _repeat(self, seconds: float, task: Callable[[], None]) -> None:
+        # Simulated time may stand still, and that is when the user most needs to be told why.
+        timer = self.create_timer(seconds, task, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._active.callback(self.destroy_timer, timer)
+
+    def _problems(self) -> list[str]:
+        lasting = self._source.problems if isinstance(self._source, CameraInput) else []
+        return list(dict.fromkeys([*lasting, *self._log.current_warnings()]))
 
     def _work(self, job: Job) -> None:
         try:
@@ -160,7 +181,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         except Exception:  # one frame must not end a robot's perception
             log.exception("a frame is skipped after an unexpected error")
             return
-        self._frames += 1
+        self._diagnostics.note(result.stage_ms)
         if time.monotonic() - self._saved > self.settings.save_interval:
             self._save()
         if self._has_source:

@@ -1,6 +1,7 @@
 """The executables of `ros2 run tectum_ros`."""
 
 import argparse
+import logging
 import os
 import sys
 import threading
@@ -53,6 +54,21 @@ def page() -> None:
         executor.add_node(node)
         while not stop.is_set():
             executor.spin_once(timeout_sec=0.1)
+
+
+def doctor() -> None:
+    argparse.ArgumentParser(
+        description="Watch the graph for five seconds, and say what works and what to mend.",
+        epilog="Choose among cameras with --ros-args -p topics.image:=TOPIC.",
+    ).parse_args(remove_ros_args(sys.argv)[1:])
+    with _ros():
+        from tectum_ros.doctor import Doctor
+
+        logging.disable(logging.WARNING)  # the findings say it all
+        findings = list(Doctor().examine())
+        for well, text in findings:
+            print("ok  " if well else "MEND", text)
+    sys.exit(not all(well for well, _ in findings))
 
 
 def play() -> None:

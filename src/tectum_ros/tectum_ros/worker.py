@@ -19,9 +19,11 @@ class Worker(Generic[Job]):
     """
 
     def __init__(self, work: Callable[[Job], None]) -> None:
-        self.dropped = 0
+        self.offered = self.dropped = 0
+        self.delays: deque[float] = deque(maxlen=RECENT)
+        """Seconds from offer to end, of the latest jobs."""
         self._work = work
-        self._waiting: deque[Job] = deque()
+        self._waiting: deque[tuple[float, Job]] = deque()
         self._arrivals: deque[float] = deque(maxlen=RECENT)
         self._durations: deque[float] = deque(maxlen=RECENT)
         self._stopping = False
@@ -32,7 +34,8 @@ class Worker(Generic[Job]):
     def offer(self, job: Job) -> None:
         with self._changed:
             self._arrivals.append(time.monotonic())
-            self._waiting.append(job)
+            self._waiting.append((self._arrivals[-1], job))
+            self.offered += 1
             self._drop_to(BACKLOG)
             self._changed.notify()
 
@@ -51,10 +54,11 @@ class Worker(Generic[Job]):
                     return
                 if len(self._waiting) > 1 and not self._keeps_up():
                     self._drop_to(1)
-                job = self._waiting.popleft()
+                arrival, job = self._waiting.popleft()
             start = time.monotonic()
             self._work(job)
             self._durations.append(time.monotonic() - start)
+            self.delays.append(time.monotonic() - arrival)
 
     def _keeps_up(self) -> bool:
         if len(self._durations) < RECENT // 2:

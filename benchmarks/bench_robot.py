@@ -1,0 +1,116 @@
+"""What a robot needs of the nodes: little delay, a quick start, and endurance."""
+
+import random
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from common import ROOT, fresh_pipeline, report, scratch, seconds
+from tectum.io.ros.sensors import stamp_of
+from tectum.records import Header
+
+sys.path.append(str(ROOT / "tests"))
+
+
+def wait(graph, duration: float) -> None:
+    end = time.monotonic() + duration
+    graph.until(lambda: time.monotonic() > end, duration + 10)
+
+
+def delay() -> None:
+    """From a driver's last message to `objects` at a subscriber, beside the offline time."""
+    from drivers import DRIVERS, Driver, still
+    from graph import Graph
+    from tectum_ros.messages import message_class
+
+    for camera, scene, profile, scale in (
+        ("orbbec", "table", "indoor", 1),
+        ("kitti", "street", "road", 1.294),
+    ):
+        capture, pipeline = still(scene, scale), fresh_pipeline(profile)
+        offline = np.median([seconds(pipeline.process, capture) for _ in range(40)])
+        size = "{1} x {0}".format(*capture.image.shape)
+        for load in (0.5, 1.5):
+            with Graph(scratch()) as graph:
+                graph.node(profile=profile)
+                came = {}
+                graph.probe.create_subscription(
+                    message_class("tectum_msgs/ObjectArray"),
+                    "/objects",
+                    lambda x, came=came: came.update({stamp_of(x): time.monotonic()}),
+                    100,
+                )
+                driver = Driver(graph, DRIVERS[camera], capture, load / offline)
+                graph.until(lambda came=came: len(came) > 30)
+                first = max(driver.sent)
+                wait(graph, 5)
+                sent = {stamp: at for stamp, at in driver.sent.items() if stamp > first}
+                wait(graph, 0.5)
+            delays = [came[stamp] - at for stamp, at in sent.items() if stamp in came]
+            report(
+                f"{size} at {load / offline:.0f} Hz",
+                f"{len(delays)} of {len(sent)} frames; delay {1000 * np.median(delays):.1f} ms; "
+                f"offline {1000 * offline:.1f} ms",
+            )
+
+
+def start() -> None:
+    """From starting the node beside a running camera to its first result, caches warm."""
+    from drivers import DRIVERS, Driver, still
+    from graph import Graph
+
+    times = []
+    for _ in range(3):
+        with Graph(scratch()) as graph:
+            heard = graph.listen("/objects")
+            Driver(graph, DRIVERS["orbbec"], still("table", 1), 30)
+            times.append(seconds(lambda heard=heard: (graph.node(), graph.until(lambda: heard))))
+    report("first result", f"{np.median(times):.1f} s")
+
+
+def soak() -> None:
+    """Twenty minutes of a looping bag, with a damaged image or depth image every second."""
+    from graph import Graph
+    from tectum.io.ros.sensors import encode_header
+    from tectum.io.sources import open_source
+    from tectum_ros.messages import build, message_class
+
+    bag, chance = ROOT / "bags/table", random.Random(0)
+    types = open_source(bag).message_types()
+    with Graph(scratch()) as graph:
+        node, heard, frames, megabytes = graph.node(), graph.listen("/objects"), 0, []
+        graph.play(bag, "--loop")
+        graph.until(lambda: len(heard) > 45)
+        kind = "sensor_msgs/msg/CompressedImage"
+        spoilers = [
+            graph.probe.create_publisher(message_class(kind), topic, 10)
+            for topic in types
+            if types[topic] == kind
+        ]
+        for _ in range(20 * 60):
+            status = Path(f"/proc/{node.popen.pid}/status").read_text()
+            megabytes.append(int(status.split("VmRSS:")[1].split()[0]) / 1024)
+            stamp = stamp_of(heard[-1]) + 50_000_000
+            frames += len(heard) - 1
+            del heard[:-1]
+            damaged = build(
+                kind,
+                header=encode_header(Header(stamp, heard[0].header.frame_id), build),
+                format=chance.choice(
+                    ["jpeg", "", "16UC1; compressedDepth rvl", "32FC1; compressedDepth"]
+                ),
+                data=np.frombuffer(chance.randbytes(chance.randrange(300)), np.uint8),
+            )
+            chance.choice(spoilers).publish(damaged)
+            wait(graph, 1 - time.monotonic() % 1)
+        report(
+            f"{frames} frames",
+            f"{megabytes[0]:.0f} MB after the first loop, at most {max(megabytes):.0f}, "
+            f"{megabytes[-1]:.0f} at the end; {node.output.count('Traceback')} tracebacks; "
+            f"exit status {node.stop()}",
+        )
+
+
+BENCHMARKS = (delay, start, soak)

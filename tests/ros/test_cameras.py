@@ -1,0 +1,116 @@
+import time
+from dataclasses import replace
+
+import pytest
+
+from drivers import DRIVERS, Driver, still
+from graph import CAMERAS, PROGRAMS, as_records
+from tectum import Pipeline
+from tectum_ros.middleware import middleware_problems
+
+pytestmark = pytest.mark.ros
+IMAGE, DEPTH = DRIVERS["orbbec"]
+
+
+def test_every_preset_has_its_driver_here():
+    assert {path.stem for path in CAMERAS.iterdir()} == {"auto", *DRIVERS}
+
+
+@pytest.mark.parametrize("camera", DRIVERS)
+def test_a_preset_and_auto_both_give_the_offline_objects(graph, camera):
+    scene, profile = ("street", "road") if camera == "kitti" else ("table", "indoor")
+    capture = replace(still(scene), pose=None, points=None)
+    if camera == "usb_cam":
+        capture = replace(capture, depth=None)
+    graph.node(preset=camera, read_only=True)
+    graph.node(namespace="/auto", preset="auto", profile=profile, read_only=True)
+    heard = [graph.listen("/objects"), graph.listen("/auto/objects")]
+    Driver(graph, DRIVERS[camera], capture)
+    graph.until(lambda: all(len(each) > 5 for each in heard))
+    pipeline = Pipeline(profile)
+    *_, offline = (pipeline.process(capture).objects for _ in range(5))
+    assert offline
+    for each in heard:
+        live = sorted(as_records(each[-1:])[0].objects, key=lambda x: x.box[0])
+        for found, true in zip(live, sorted(offline, key=lambda x: x.box[0]), strict=True):
+            assert found.box == pytest.approx(true.box, abs=3)
+            assert (found.distance or 0) == pytest.approx(true.distance or 0, rel=0.005)
+
+
+def test_a_driver_may_start_late_and_come_back_with_another_qos(graph):
+    node, heard = graph.node(read_only=True), graph.listen("/objects")
+    graph.until(lambda: "no images: there is no image topic" in node.output)
+    for best_effort in (False, True, False):
+        driver = Driver(graph, [IMAGE, DEPTH], still("table"), best_effort=best_effort)
+        graph.until(lambda x=driver: heard and as_records(heard[-1:])[0].header.stamp_ns in x.sent)
+        driver.close()
+
+
+def test_each_cause_of_silence_is_named_on_diagnostics(graph):
+    causes = {
+        "mute": ("nothing arrives on /mute/image", [IMAGE], {"silent": ["/mute/image"]}),
+        "bare": ("no CameraInfo lies beside /bare/image", [IMAGE._replace(info=None)], {}),
+        "shy": (
+            "no CameraInfo arrives on /shy/camera_info",
+            [IMAGE],
+            {"silent": ["/shy/camera_info"]},
+        ),
+        "late": ("/late/depth/image_raw is stamped +", [IMAGE, DEPTH._replace(late_ms=60_000)], {}),
+        "lossy": (
+            "images on /lossy/image are lost",
+            [IMAGE],
+            {"silent": ["/lossy/image"], "best_effort": True},
+        ),
+    }
+    heard = graph.listen("/diagnostics", "diagnostic_msgs/DiagnosticArray")
+    for name, (_, streams, options) in causes.items():
+        topics = (f"/{name}/image", f"/{name}/depth/image_raw")
+        renamed = [x._replace(topic=topic) for x, topic in zip(streams, topics, strict=False)]
+        Driver(graph, renamed, still("table", 0.2), **options)
+        graph.node(namespace=f"/{name}", read_only=True, use_sim_time=name == "mute")
+
+    def said(name, text):
+        return any(
+            x.status[0].name == f"/{name}/tectum" and text in x.status[0].message for x in heard
+        )
+
+    graph.until(lambda: all(said(name, text) for name, (text, *_) in causes.items()), 40)
+    graph.until(lambda: said("mute", "ros2 bag play --clock"), 10)
+
+
+def test_the_doctor_says_what_is_connected_and_what_to_mend(graph):
+    def doctor():
+        process = graph.start(PROGRAMS / "doctor")
+        graph.until(lambda: process.ended)
+        return process.stop(), process.output
+
+    status, text = doctor()
+    assert status == 1
+    assert "MEND no images: there is no image topic" in text
+    assert "MEND no Tectum node is active; run: ros2 launch" in text
+
+    graph.node(read_only=True)
+    heard = graph.listen("/diagnostics", "diagnostic_msgs/DiagnosticArray")
+    Driver(graph, [IMAGE, DEPTH], still("table"))
+    started = time.monotonic()
+    graph.until(
+        lambda: heard and len(heard[-1].status[0].values) > 4 and time.monotonic() > started + 3
+    )
+    status, text = doctor()
+    assert status == 0, text
+    assert f"ok   depth: {DEPTH.topic}" in text
+    assert "frames of 320 x 240 decode" in text
+    figures = {x.key: float(x.value) for x in heard[-1].status[0].values}
+    assert figures["delay (ms)"] > figures["saliency (ms)"] > 0
+    assert figures["input (Hz)"] > 0 < figures["output (Hz)"]
+
+
+def test_missing_middleware_settings_are_named(monkeypatch):
+    for name in (
+        "FASTDDS_DEFAULT_PROFILES_FILE",
+        "FASTRTPS_DEFAULT_PROFILES_FILE",
+        "CYCLONEDDS_URI",
+    ):
+        monkeypatch.delenv(name, raising=False)
+    assert "fastdds.xml" in next(middleware_problems("rmw_fastrtps_cpp"))
+    assert "cyclonedds.xml" in next(middleware_problems("rmw_cyclonedds_cpp"))

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import yaml
 from rosbags.convert import convert
 
 from tectum import Pipeline, SourceOptions, TectumError, open_source
@@ -239,3 +240,30 @@ def test_poses_come_back_after_a_gap_in_tf():
         placed += [bundle.pose is not None for bundle in bundles]
     assert all(placed[:5] + placed[17:])
     assert len(placed) == 30
+
+
+def test_a_split_bag_is_read_in_time_order_and_pairs_across_its_files(tmp_path):
+    captures = list(Simulation("table", 6, 0.2).captures())
+    (tmp_path / "split").mkdir()
+    for number in range(12):
+        *depth, info, image = record_capture(captures[number // 2])
+        with write_bag(tmp_path / f"part{number}") as bag:
+            bag.write([info, image] if number % 2 else depth)
+        shutil.move(
+            next(tmp_path.glob(f"part{number}/*.mcap")), tmp_path / f"split/run_{number}.mcap"
+        )
+    for found, true in zip(open_source(tmp_path / "split").captures(), captures, strict=True):
+        assert found.header == true.header
+        assert np.array_equal(found.depth, true.depth, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    "name", ["mcap/wbag", "mcap/cdr_test", "mcap/talker", "sqlite3/cdr_test", "sqlite3/talker"]
+)
+def test_rosbag2s_own_bags_give_every_message(data, tmp_path, name):
+    bag = shutil.copytree(data / "bags/ros2" / name, tmp_path / "bag")
+    metadata = yaml.safe_load((bag / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    stamps = [x.stamp_ns for x in open_source(bag).recorded()]
+    assert (len(stamps), stamps) == (metadata["message_count"], sorted(stamps))
+    with pytest.raises(TectumError, match="there is no image topic"):
+        next(open_source(bag).captures())

@@ -14,6 +14,7 @@ from rosbags.highlevel import AnyReader
 from tectum.errors import TectumError, suggest
 from tectum.geometry.lenses import pinhole
 from tectum.io.boxes import Annotation, Annotations
+from tectum.io.files import parse_yaml, read_text
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.bundle import Bundle
 from tectum.io.ros.pairing import Pairer
@@ -188,11 +189,8 @@ class Bag(Source):
 
     @contextmanager
     def _reader(self) -> Iterator[AnyReader]:
-        paths = [self.path]
-        if self.path.is_dir() and not (self.path / "metadata.yaml").exists():
-            paths = sorted(x for x in self.path.iterdir() if x.suffix in (".bag", ".mcap", ".db3"))
         try:
-            with AnyReader(paths, default_typestore=typestore()) as reader:
+            with AnyReader(_storage_of(self.path), default_typestore=typestore()) as reader:
                 yield reader
         except TectumError:
             raise
@@ -202,6 +200,18 @@ class Bag(Source):
                 f"cannot read the bag {self.path}: {reason}; "
                 "if it was cut short, try 'mcap recover' or 'ros2 bag reindex'"
             ) from error
+
+
+def _storage_of(path: Path) -> list[Path]:
+    """Given a folder, rosbags skips each topic whose QoS differs between metadata and storage."""
+    if not path.is_dir():
+        return [path]
+    if not (metadata := path / "metadata.yaml").exists():
+        return sorted(x for x in path.iterdir() if x.suffix in (".bag", ".mcap", ".db3"))
+    about = parse_yaml(read_text(metadata), metadata)["rosbag2_bagfile_information"]
+    if about.get("compression_format"):
+        return [path]
+    return [path / Path(name).name for name in about["relative_file_paths"]]
 
 
 def _ros2_type(kind: str) -> str:

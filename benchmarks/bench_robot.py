@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from common import ROOT, fresh_pipeline, report, scratch, seconds
+from tectum.cli.process import prepare_for_frames
 from tectum.io.ros.sensors import stamp_of
 from tectum.records import Header
 
@@ -30,7 +31,8 @@ def delay() -> None:
         ("kitti", "street", "road", 1.294),
     ):
         capture, pipeline = still(scene, scale), fresh_pipeline(profile)
-        offline = np.median([seconds(pipeline.process, capture) for _ in range(40)])
+        prepare_for_frames()
+        offline = np.median([seconds(pipeline.process, capture) for _ in range(100)][40:])
         size = "{1} x {0}".format(*capture.image.shape)
         for load in (0.5, 1.5):
             with Graph(scratch()) as graph:

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration, NotSubstitution
 from launch_ros.actions import Node
+
+from launch import Action, LaunchContext, LaunchDescription
 
 SWITCH = ["true", "false", "True", "False"]
 
@@ -17,6 +18,7 @@ def generate_launch_description() -> LaunchDescription:
     )
     passed_on = {
         "recording": LaunchConfiguration("bag"),
+        "driver": "false",
         "use_sim_time": "true",
         "read_only": NotSubstitution(LaunchConfiguration("remember")),
     }

@@ -1,11 +1,19 @@
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from drivers import DRIVERS, Driver, still
 from graph import CAMERAS, PROGRAMS, as_records
 from tectum import Pipeline
+from tectum.geometry.lenses import pinhole
+from tectum.geometry.registration import register_depth
+from tectum.geometry.transforms import rigid
+from tectum.io.ros.sensors import encode_tf
+from tectum.records import Header
+from tectum_ros.messages import build
 from tectum_ros.middleware import middleware_problems
 
 pytestmark = pytest.mark.ros
@@ -114,3 +122,25 @@ def test_missing_middleware_settings_are_named(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     assert "fastdds.xml" in next(middleware_problems("rmw_fastrtps_cpp"))
     assert "cyclonedds.xml" in next(middleware_problems("rmw_cyclonedds_cpp"))
+
+
+def test_depth_from_another_frame_is_registered_and_a_bare_table_clears_the_markers(graph):
+    capture, behind = still("table"), rigid(np.eye(3), (0, 0, -0.1))
+    graph.node(read_only=True)
+    heard = graph.listen("/objects")
+    markers = graph.listen("/objects/markers", "visualization_msgs/MarkerArray")
+    link = encode_tf({"behind": behind}, Header(0, IMAGE.frame), build)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    graph.probe.create_publisher(type(link), "/tf_static", latched).publish(link)
+    camera = pinhole(capture.calibration)
+    seen = register_depth(capture.depth, camera, camera, np.linalg.inv(behind))
+    driver = Driver(graph, [IMAGE, DEPTH._replace(frame="behind")], replace(capture, depth=seen))
+    graph.until(lambda: len(heard) > 5)
+    true = sorted(x.distance for x in Pipeline().process(capture).objects)
+    assert sorted(x.distance for x in heard[-1].objects) == pytest.approx(true, abs=0.01)
+
+    driver.close()
+    bare = replace(capture, image=capture.image * 0, depth=capture.depth * np.nan)
+    Driver(graph, [IMAGE, DEPTH], bare)
+    graph.until(lambda: not heard[-1].objects and len(markers[-1].markers) == 1)
+    assert markers[-1].markers[0].action == markers[-1].markers[0].DELETEALL

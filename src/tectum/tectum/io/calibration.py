@@ -52,7 +52,7 @@ def read_calibrations(path: Path) -> list[Calibration]:
     text = read_text(path)
     if path.suffix.lower() in (".yaml", ".yml"):
         # OpenCV's first line is no valid YAML.
-        content = parse_yaml(re.sub(r"^%YAML:", "#", text), path)
+        content = parse_yaml(re.sub(r"(?m)^%YAML:", "#", text), path)
         keyed = content.items() if isinstance(content, dict) else ()
         entries = {str(key).lower(): value for key, value in keyed}
         if "cam0" in entries:

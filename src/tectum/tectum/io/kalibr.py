@@ -16,25 +16,25 @@ MODELS = {"radtan": "plumb_bob", "equi": "equidistant", "none": "plumb_bob"}
 def read_chain(chain: Mapping[str, Any], origin: object) -> list[Calibration]:
     """cam0, and cam1 as its right partner if there is one."""
     try:
-        cameras = [_camera(chain[name], origin) for name in ("cam0", "cam1") if name in chain]
+        cameras = [_camera(chain[name]) for name in ("cam0", "cam1") if name in chain]
         return _rectified_pair(cameras, _left_to_right(chain)) if cameras[1:] else cameras
-    except (KeyError, TypeError, ValueError, OverflowError, cv2.error) as error:
+    except KeyError as error:
+        raise TectumError(f"{origin} lacks {error}; give the file as Kalibr writes it") from None
+    except (TypeError, ValueError, OverflowError, cv2.error) as error:
         raise TectumError(
-            f"{origin} is no whole camera chain ({error!r}); give the file as Kalibr writes it"
+            f"{origin}: {error}; give a pinhole-radtan or pinhole-equi chain as Kalibr writes it"
         ) from None
 
 
-def _camera(entry: Mapping[str, Any], origin: object) -> Calibration:
-    if entry["camera_model"] != "pinhole":
-        raise TectumError(
-            f"{origin}: the camera model '{entry['camera_model']}' is not supported; "
-            "calibrate as pinhole-radtan or pinhole-equi"
-        )
+def _camera(entry: Mapping[str, Any]) -> Calibration:
+    if str(entry["camera_model"]).lower() != "pinhole":
+        raise ValueError(f"the camera model '{entry['camera_model']}' is not supported")
     fx, fy, cx, cy = map(float, entry["intrinsics"])
     width, height = map(int, entry["resolution"])
-    distortion, model = tuple(map(float, entry["distortion_coeffs"])), entry["distortion_model"]
+    distortion = tuple(map(float, entry["distortion_coeffs"]))
+    model = str(entry["distortion_model"]).lower()
     if not (np.isfinite([fx, fy, cx, cy, *distortion]).all() and min(fx, fy, width, height) > 0):
-        raise ValueError("impossible intrinsics")
+        raise ValueError("the intrinsics are impossible")
     P, K = (fx, 0, cx, 0, 0, fy, cy, 0, 0, 0, 1, 0), (fx, 0, cx, 0, fy, cy, 0, 0, 1)
     return Calibration(width, height, P, K, distortion, MODELS.get(model, model))
 

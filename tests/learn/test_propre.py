@@ -6,6 +6,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.stats import norm
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
+from threadpoolctl import threadpool_limits
 
 from tectum import TectumError
 from tectum.learn import (
@@ -213,3 +214,14 @@ def test_a_time_stamp_among_the_features_does_no_harm(digits):
     learner = PropreClassifier().fit(X + 1.7e9, y)
     assert learner.score(test + 1.7e9, truth) > 0.96
     assert learner.weights_.mean() == pytest.approx(1.7e9 + X.mean(), abs=2)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_overlapping_units_survive_the_rounding_of_any_blas(threads):
+    plane = np.random.default_rng(0).normal(size=(6000, 2))
+    X, y = (
+        plane @ np.random.default_rng(0).normal(size=(2, 40)),
+        np.sin(2 * plane[:, 0]) > plane[:, 1],
+    )
+    with threadpool_limits(threads):
+        assert PropreClassifier().fit(X[1000:], y[1000:]).score(X[:1000], y[:1000]) > 0.98

@@ -225,10 +225,9 @@ class Propre:
         targets = self.targets(batch)
         if self.design.readout == "logistic":
             logistic_steps(self.weights, sharpened(self.device.get(activity)), targets)
-        elif np.ptp(batch.labels):
-            # Stressing hard samples sharpens a border, but only if both its sides are in the batch.
-            roots = np.where(hard, HARD_WEIGHT**0.5, 1).astype("f4")[:, None]
-            self.sums.add(activity * self.device.put(roots), targets * roots)
         else:
-            self.sums.add(activity, targets)
+            # Stressing hard samples sharpens a border, but only if both its sides are in the batch.
+            roots = np.where(hard & (np.ptp(batch.labels) > 0), HARD_WEIGHT**0.5, 1.0)[:, None]
+            # They also make the sums float64, without which overlapping units cannot be told apart.
+            self.sums.add(activity * self.device.put(roots), targets * roots)
         self.read += batch.size

@@ -29,7 +29,8 @@ class RunningSums:
 
     def add(self, activity: Tensor, targets: Array) -> None:
         self._gram += activity.T @ activity
-        self.moments += self.device.get(activity.T @ self.device.put(targets.astype(np.float32)))
+        alike = self.device.xp.asarray(self.device.put(targets), dtype=activity.dtype)
+        self.moments += self.device.get(activity.T @ alike)
 
     def fade(self, share: float) -> None:
         self._gram *= share

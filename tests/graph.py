@@ -94,6 +94,11 @@ class Graph:
         self.probe.create_subscription(message_class(type_name), topic, heard.append, 200)
         return heard
 
+    def await_nodes(self, count):
+        """Until that many nodes are heard, and so know of all that the probe listens to."""
+        heard = self.listen("/diagnostics", "diagnostic_msgs/DiagnosticArray")
+        self.until(lambda: len({x.status[0].name for x in heard}) >= count)
+
     def until(self, condition, seconds=90):
         deadline = time.monotonic() + seconds
         while not condition():

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from drivers import DRIVERS, Driver, still
+from drivers import DRIVERS, Driver, image_message, still
 from graph import CAMERAS, PROGRAMS, as_records
 from tectum import Pipeline
 from tectum.geometry.lenses import pinhole
 from tectum.geometry.registration import register_depth
 from tectum.geometry.transforms import rigid
-from tectum.io.ros.sensors import encode_tf
+from tectum.io.ros.sensors import decode_image, encode_tf
 from tectum.records import Header
 from tectum_ros.messages import build
 from tectum_ros.middleware import middleware_problems
@@ -35,6 +35,9 @@ def test_a_preset_and_auto_both_give_the_offline_objects(graph, camera):
     heard = [graph.listen("/objects"), graph.listen("/auto/objects")]
     Driver(graph, DRIVERS[camera], capture)
     graph.until(lambda: all(len(each) > 5 for each in heard))
+    if camera == "usb_cam":  # YUV halves the colours' resolution, which moves a region
+        sent = image_message(capture.image, "yuv422_yuy2", capture.header)
+        capture = replace(capture, image=decode_image(sent))
     pipeline = Pipeline(profile)
     *_, offline = (pipeline.process(capture).objects for _ in range(5))
     assert offline

@@ -65,7 +65,7 @@ def split_cut_and_kill(graph, there, bag):
     far_command = [*there.split(), PROGRAMS / "perception", "--ros-args", *parameters]
     graph.node(stages="[camera]", frame_timeout=3)
     far, heard = graph.start(*far_command), graph.listen("/objects")
-    graph.until(lambda: graph.probe.count_publishers("/objects"))
+    graph.await_nodes(2)
     graph.play(bag, "--loop", "--rate=0.3")
     graph.until(lambda: len(heard) >= 10)
     captures, pipeline = {x.header: x for x in open_source(bag).captures()}, Pipeline()

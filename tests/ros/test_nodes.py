@@ -32,6 +32,7 @@ def test_the_nodes_give_the_objects_of_an_offline_run(graph, tectum, drive, tmp_
     ]
     nodes = nodes or [graph.node(profile="road", read_only=True)]
     heard = graph.listen("/objects")
+    graph.await_nodes(len(nodes))
     # Slowly, because this is about sameness. The benchmark plays at full rate.
     graph.play(tmp_path / "bag", "--rate=0.3")
     graph.until(lambda: len(heard) == 15)

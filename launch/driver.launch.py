@@ -1,6 +1,7 @@
 """The vendor's driver for a camera preset, with depth alignment on."""
 
 from ament_index_python.packages import get_package_share_path, get_packages_with_prefixes
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
     GroupAction,
@@ -10,8 +11,6 @@ from launch.actions import (
 )
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node, PushRosNamespace
-
-from launch import Action, LaunchContext, LaunchDescription
 
 PACKAGES = {
     "realsense": "realsense2_camera",

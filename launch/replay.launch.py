@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration, NotSubstitution
 from launch_ros.actions import Node
-
-from launch import Action, LaunchContext, LaunchDescription
 
 SWITCH = ["true", "false", "True", "False"]
 

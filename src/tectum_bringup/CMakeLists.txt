@@ -12,7 +12,7 @@ install(
 if(BUILD_TESTING)
   find_package(launch_testing_ament_cmake REQUIRED)
   # A first start compiles the inner loops.
-  add_launch_test(../../tests/launch/launch_files.py TARGET launch_files TIMEOUT 400)
+  add_launch_test(../../tests/bringup/launch_files.py TARGET launch_files TIMEOUT 400)
 endif()
 
 ament_package()

@@ -8,14 +8,13 @@ import unittest
 import launch_testing
 import rclpy
 from ament_index_python.packages import get_package_share_path
+from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 from launch_testing.actions import ReadyToTest
 from launch_testing.asserts import assertExitCodes
 from tectum_msgs.msg import ObjectArray
-
-from launch import LaunchDescription
 
 SHARE = get_package_share_path("tectum_bringup")
 BAG = str(SHARE / "bags" / "table")

@@ -79,3 +79,14 @@ def test_moving_an_object_moves_its_corners(seed):
     assert corners(moved(found, transform)) == pytest.approx(
         transform_points(transform, corners(found))
     )
+
+
+def test_the_frames_of_objects_long_gone_are_forgotten():
+    tree, pose = TransformTree(), (1, 0, 0, 0, 0, 0, 1)
+    tree.add("base", "camera", None, pose)
+    tree.add("odom", "base", 0, pose)
+    for second in range(500):
+        tree.add("camera", f"object_{second}", second * 10**9, pose)
+    assert tree.lookup("camera", "object_7", 7 * 10**9) is None
+    assert tree.lookup("base", "object_499", 499 * 10**9)[0, 3] == 2
+    assert tree.lookup("odom", "camera", 0)[0, 3] == 2

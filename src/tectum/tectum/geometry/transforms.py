@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from tectum.errors import TectumError
 from tectum.records import NANOSECONDS, Array
 
+CROWDED, SILENT_NS = 100, 2_000_000_000
 HISTORY_NS = 10 * NANOSECONDS
 # Odometry comes first because it never jumps, as a map does when the robot relocalises.
 STILL_FRAME = "odom"
@@ -66,6 +67,8 @@ class TransformTree:
         if not np.isfinite(pose).all() or not any(pose[3:]):
             raise TectumError(f"the transform from '{parent}' to '{child}' is no valid pose")
         link = self._links.get(child)
+        if link is None and stamp_ns is not None and len(self._links) >= CROWDED:
+            self._drop_silent_leaves(stamp_ns)
         if (
             link is None
             or stamp_ns is None
@@ -99,6 +102,15 @@ class TransformTree:
         rise = self._compose(up[: up.index(common)], stamp_ns)
         fall = self._compose(down[: down.index(common)], stamp_ns)
         return None if rise is None or fall is None else np.linalg.inv(fall) @ rise
+
+    def _drop_silent_leaves(self, now_ns: int) -> None:
+        """Each tracked object has a frame of its own, and none is ever taken back."""
+        parents = {link.parent for link in self._links.values()}
+        self._links = {
+            child: link
+            for child, link in self._links.items()
+            if link.static or child in parents or abs(link.stamps[-1] - now_ns) < SILENT_NS
+        }
 
     def _ancestors(self, frame: str) -> list[str]:
         chain = [frame]

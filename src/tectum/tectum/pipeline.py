@@ -73,6 +73,11 @@ class Pipeline:
         return [topic for stage in self.stages for topic in stage.writes]
 
     @property
+    def all_outputs(self) -> list[Topic]:
+        """Those of the stages that run elsewhere too."""
+        return [topic for stage in self.all_stages for topic in stage.writes]
+
+    @property
     def inputs(self) -> list[Topic]:
         """What these stages read and do not write."""
         own = {topic.name for topic in self.outputs}

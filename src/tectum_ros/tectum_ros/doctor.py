@@ -29,8 +29,8 @@ class Doctor(Node):  # type: ignore[misc]
         super().__init__("doctor")
         self._bundle: Bundle | None = None
         self._statuses: dict[str, Message] = {}
-        topics = parameters.declare_topics(self)
-        self._camera = CameraInput(self, topics, Pipeline().outputs, None, (), self._keep)
+        topics, own = parameters.declare_topics(self), Pipeline(only=()).all_outputs
+        self._camera = CameraInput(self, topics, own, None, (), self._keep)
         messages.subscription(self, diagnostics.TYPE, diagnostics.TOPIC, self._hear, 100)
         self.create_timer(POLL_SECONDS, self._camera.poll)
 

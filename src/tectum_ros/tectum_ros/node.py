@@ -124,8 +124,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
     def _open_source(self) -> CameraInput | SignalInput:
         if signals := self.pipeline.signals:
             return SignalInput(self, Sampler(signals), self._worker.offer)
-        own = (topic for stage in self.pipeline.all_stages for topic in stage.writes)
-        target = self.settings.target_frame or None
+        own, target = self.pipeline.all_outputs, self.settings.target_frame or None
         return CameraInput(
             self, self._given_topics, own, target, self.pipeline.links, self._worker.offer
         )

@@ -21,7 +21,7 @@ lint: $(VENV)/.test
 	$(BIN)/lint-imports
 	$(BIN)/python tools/generate.py --check
 
-# The four packages, and the two message packages that the ROS wheels lack.
+# The four packages, and the message packages that the ROS wheels lack.
 ros: $(VENV)/.ros-wheels
 	$(COLCON) build --merge-install --base-paths src tools/wheel_msgs/* \
 		--build-base $(VENV)/colcon/build --install-base $(VENV)/colcon/install \
@@ -33,7 +33,7 @@ generate: $(VENV)/.library
 bags: $(VENV)/.library
 	PATH="$(BIN):$$PATH" bags/make.sh
 
-benchmarks: ros $(VENV)/.peers
+benchmarks: ros $(VENV)/.peers $(VENV)/trackers
 	tools/in_workspace python benchmarks/run.py $(ONLY)
 
 $(VENV)/.library: pyproject.toml constraints.txt
@@ -46,6 +46,11 @@ $(VENV)/.ros-wheels: $(VENV)/.library
 	$(PIP) --group ros-wheels
 	$(BIN)/python tools/mend_ros_wheels.py
 	touch $@
+
+# These peers would put another OpenCV over ours.
+$(VENV)/trackers:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet trackers trackeval
 
 $(VENV)/.test $(VENV)/.peers: $(VENV)/.%: $(VENV)/.library
 	$(PIP) --group $*

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from common import ROOT, fresh_pipeline, report, scratch, seconds
+from common import DRIVE, ROOT, fresh_pipeline, report, scratch, seconds
 from tectum.cli.process import prepare_for_frames
 from tectum.io.ros.sensors import stamp_of
+from tectum.io.sources import open_source
 from tectum.records import Header
 
 sys.path.append(str(ROOT / "tests"))
@@ -58,6 +59,32 @@ def delay() -> None:
             )
 
 
+def background() -> None:
+    """Delay on KITTI at 10 Hz with a trained detector, without and with self-training."""
+    from bench_detection import OBJECT, trained
+    from drivers import DRIVERS, Driver
+    from graph import Graph
+    from tectum_ros.messages import message_class
+
+    memory, capture = trained(OBJECT, "car", "conv", range(40))[0], next(open_source(DRIVE).captures())
+    for self_train in (False, True):
+        with Graph(scratch()) as graph:
+            node, came = graph.node(profile="road", memory=memory, self_train=self_train), {}
+            graph.probe.create_subscription(
+                message_class("tectum_msgs/ObjectArray"),
+                "/objects",
+                lambda x, came=came: came.update({stamp_of(x): time.monotonic()}),
+                100,
+            )
+            driver = Driver(graph, DRIVERS["kitti"], capture, 10)
+            graph.until(lambda came=came: len(came) > 10)
+            wait(graph, 70 if self_train else 30)
+            delays = [1000 * (at - driver.sent[stamp]) for stamp, at in came.items()][10:]
+            median, late = np.quantile(delays, (0.5, 0.95))
+            rounds = node.output.count("self-training: Round")
+        report(f"self_train {self_train}", f"median {median:.1f} ms, 95% within {late:.1f}; {len(delays)} frames, {rounds} rounds")
+
+
 def start() -> None:
     """From starting the node beside a running camera to its first result, caches warm."""
     from drivers import DRIVERS, Driver, still
@@ -76,7 +103,6 @@ def soak() -> None:
     """Twenty minutes of a looping bag, with a damaged image or depth image every second."""
     from graph import Graph
     from tectum.io.ros.sensors import encode_header
-    from tectum.io.sources import open_source
     from tectum_ros.messages import build, message_class
 
     bag, chance = ROOT / "bags/table", random.Random(0)
@@ -115,4 +141,4 @@ def soak() -> None:
         )
 
 
-BENCHMARKS = (delay, start, soak)
+BENCHMARKS = (delay, background, start, soak)

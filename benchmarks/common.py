@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import tectum
+from tectum.evaluate.classes import rankings
 from tectum.records import Array
 
 ROOT = Path(__file__).parents[1]
@@ -47,3 +48,25 @@ def digits(part: str, folder: Path = DATA / "learning/mnist") -> tuple[Array, Ar
         for name in ("images-idx3", "labels-idx1")
     )
     return images[16:].reshape(-1, 784) / np.float32(255), labels[8:].astype(int)
+
+
+def tracked(
+    source: Any, memory: Path, overrides: dict[str, Any], first: int = 0, end: int | None = None
+) -> Any:
+    """Each frame's number and objects, however low their scores."""
+    settings = {"locator.min_score": 0, "saliency.max_regions": 0} | overrides
+    pipeline = tectum.Pipeline(tectum.Config.load("road", overrides=settings), memory)
+    return [(x.index, pipeline.process(x).objects) for x in source.captures(first, end)]
+
+
+def average_precision(
+    path: Path,
+    label: str,
+    memory: Path,
+    overrides: dict[str, Any],
+    first: int = 0,
+    end: int | None = None,
+) -> float:
+    source = tectum.open_source(path)
+    found = tracked(source, memory, overrides, first, end)
+    return rankings(found, source.annotations())[label].average_precision()

@@ -1,5 +1,6 @@
 """Run all benchmarks, or those named, such as `regions` or `regions.kitchen`."""
 
+import logging
 import subprocess
 import sys
 from importlib import import_module
@@ -11,6 +12,7 @@ names = sorted(
 if len(wanted := sys.argv[1:] or names) > 1:
     # Each gets a process of its own, so that no thread pool of one disturbs the next.
     sys.exit(max(subprocess.call([sys.executable, __file__, name]) for name in wanted))
+logging.disable(logging.WARNING)
 name, _, only = wanted[0].partition(".")
 for benchmark in import_module(f"bench_{name}").BENCHMARKS:
     if only in ("", benchmark.__name__):

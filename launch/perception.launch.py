@@ -32,6 +32,7 @@ TEXTS = {
 SWITCHES = {
     "read_only": ("false", "Do not save what is learnt"),
     "frozen": ("false", "Learn nothing"),
+    "self_train": ("false", "Improve the trained detectors in the background"),
     "use_sim_time": ("false", "Take the time from /clock"),
     "autostart": ("true", "Configure and activate without a lifecycle manager"),
 }
@@ -44,6 +45,7 @@ def generate_launch_description() -> LaunchDescription:
         "rviz": ("false", "Show objects and maps in RViz"),
     }
     texts = TEXTS | {
+        "detections": "Topic of another detector's boxes, as vision_msgs or yolo_msgs",
         "namespace": "Namespace of all nodes and topics",
         "page_host": "Address of the page; any but loopback needs $TECTUM_PAGE_TOKEN",
         "params_file": "ROS parameter file, with STAGE.NAME and topics.ROLE entries",
@@ -76,6 +78,8 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     values = {name: ParameterValue(given[name], value_type=str) for name in TEXTS if given[name]}
     values |= {name: on(name) for name in SWITCHES}
+    if given["detections"]:
+        values["topics.detections"] = ParameterValue(given["detections"], value_type=str)
     layers = [str(CONFIG / "cameras" / f"{given['camera']}.yaml"), values]
     if given["params_file"]:
         layers.append(str(Path(given["params_file"]).expanduser().resolve(strict=True)))

@@ -10,7 +10,7 @@ from pathlib import Path
 from tectum.config import Config
 from tectum.io.ros import wire
 from tectum.io.ros.outlets import outlets
-from tectum.io.ros.types import VISION_MSGS
+from tectum.io.ros.types import FOREIGN
 from tectum.pipeline import Pipeline
 from tectum.records import Readings
 from tectum.stages import stage_kinds
@@ -28,8 +28,9 @@ def generated() -> dict[Path, str]:
     return {
         **{ROOT / f"src/tectum_msgs/msg/{name}.msg": text for name, text in messages.items()},
         **{
-            ROOT / f"tools/wheel_msgs/vision_msgs/msg/{name}.msg": text + "\n"
-            for name, text in VISION_MSGS.items()
+            ROOT / f"tools/wheel_msgs/{package}/msg/{name}.msg": text + "\n"
+            for package, definitions in FOREIGN.items()
+            for name, text in definitions.items()
         },
         ROOT / "docs/reference.md": reference(pipeline),
     }

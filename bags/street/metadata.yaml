@@ -26,7 +26,7 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: tectum_msgs/msg/ObjectArray
       type_description_hash: 
-        RIHS01_b4260beb70bd110814fc8976f272c91b04277632a28e9b2f720503a3e0f95345
+        RIHS01_1da662ebcfa4a71b9fab12f0e88b3a3c46bacda1daf880f86b66a818775ba538
   - message_count: 20
     topic_metadata:
       name: /tf

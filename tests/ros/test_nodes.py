@@ -51,8 +51,9 @@ def test_every_topic_speaks_in_its_namespace_and_learning_is_saved(
 ):
     node = graph.node(namespace="/front", target_frame="odom", use_sim_time=True)
     offered = [x for t in Pipeline().outputs for x in outlets(t.name, t.record)]
+    silent = ("/tf", "priors/image")  # there is no detector, so there are no priors to draw
     heard = {
-        x.topic: graph.listen(f"/front/{x.topic}", x.type) for x in offered if x.topic != "/tf"
+        x.topic: graph.listen(f"/front/{x.topic}", x.type) for x in offered if x.topic not in silent
     }
     transforms, clock = (
         graph.listen("/tf", "tf2_msgs/TFMessage"),

@@ -34,7 +34,7 @@ def test_the_assembled_network_is_the_published_one(data):
     from safetensors.numpy import load_file
 
     weights, net = (
-        load_file(network.fetch_weights(network.DEFAULT_MODEL)),
+        load_file(network.model_file(network.DEFAULT_MODEL)),
         network.Network(network.DEFAULT_MODEL, ["CPUExecutionProvider"]),
     )
     for photo, classes in (
@@ -222,7 +222,7 @@ def test_what_cannot_be_taught_changes_nothing(
 
 def test_weights_come_from_a_folder_or_an_onnx_file(tectum, data, tmp_path):
     tectum("models", "fetch", "--out", tmp_path / "weights")
-    (tmp_path / "own.onnx").write_bytes(network._graph(str(tmp_path / "weights")))
+    (tmp_path / "own.onnx").write_bytes(network.network_graph(str(tmp_path / "weights"), network.TAPS))
     cups = data / "indoor/eth80/cup/cup01"
     tectum("teach", "cup", cups / "068-000.jpg")
     for model in ("weights", "own.onnx"):

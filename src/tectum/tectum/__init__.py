@@ -11,16 +11,20 @@ if TYPE_CHECKING:
     from tectum.memory import Memory as Memory
     from tectum.pipeline import Pipeline as Pipeline
     from tectum.teaching import Teacher as Teacher
+    from tectum.training.plan import Plan as Plan
+    from tectum.training.trainer import train as train
 
 # Imported on use, so that `tectum --help` and `tectum.learn` do not wait for the whole pipeline.
 _MODULES = {
     "Config": "config",
     "Memory": "memory",
     "Pipeline": "pipeline",
+    "Plan": "training.plan",
     "SourceOptions": "io.sources",
     "Teacher": "teaching",
     "TectumError": "errors",
     "open_source": "io.sources",
+    "train": "training.trainer",
 }
 __all__ = list(_MODULES)
 

@@ -22,12 +22,23 @@ from tectum.records import UNKNOWN, Array, View
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"TECT", "big")
 MAX_LABEL = 200
+KEPT_VERSIONS = 4
+LABELLED = ("views", "detectors")
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS states (
     namespace TEXT, stage TEXT, key TEXT, arrays BLOB NOT NULL, PRIMARY KEY (namespace, stage, key)
 );
 CREATE TABLE IF NOT EXISTS views (id TEXT PRIMARY KEY, label TEXT NOT NULL, arrays BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS detectors (
+    version INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL, arrays BLOB NOT NULL
+);
+CREATE TRIGGER IF NOT EXISTS few_versions AFTER INSERT ON detectors BEGIN
+    DELETE FROM detectors WHERE version IN (
+        SELECT version FROM detectors WHERE label = NEW.label
+        ORDER BY version DESC LIMIT -1 OFFSET {KEPT_VERSIONS}
+    ) AND version > (SELECT min(version) FROM detectors WHERE label = NEW.label);
+END;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -107,19 +118,25 @@ class Memory:
         )
 
     def forget(self, label: str) -> int:
-        """Erase an object's views from the disk, and count them."""
-        return self._write("DELETE FROM views WHERE label = ?", [(self._known(label),)])
+        """Erase an object's views and detectors from the disk, and count the views."""
+        rows = [(self._known(label),)]
+        return self._write("DELETE FROM {table} WHERE label = ?", rows, LABELLED)
 
     def rename(self, label: str, new_label: str) -> int:
         rows = [(check_label(new_label), self._known(label))]
-        return self._write("UPDATE views SET label = ? WHERE label = ?", rows)
+        if {*rows[0]} <= self.detectors().keys():
+            raise TectumError(f"both '{label}' and '{new_label}' have a detector; forget one first")
+        return self._write("UPDATE {table} SET label = ? WHERE label = ?", rows, LABELLED)
 
     def merge(self, other: "Memory") -> int:
-        """Take the views of another memory that this one lacks, and count them."""
+        """Take the views and detectors of another memory that this one lacks; count the views."""
         if not other._file.exists():
             raise TectumError(f"{other.folder} holds no memory; check the path")
         views = {key: other.view(key) for key in other.taught().keys() - self.taught().keys()}
         rows = [_row(key, view) for key, view in sorted(views.items()) if view]
+        for label, version in other.detectors().items():
+            if label not in self.detectors() and (arrays := other.detector(version)):
+                self.keep_detector(label, arrays)
         return self._write("INSERT OR IGNORE INTO views VALUES (?, ?, ?)", rows)
 
     def taught(self) -> Mapping[str, str]:
@@ -137,6 +154,27 @@ class Memory:
             return _checked_view(label, self._unpack(packed), self.folder)
         return None
 
+    def keep_detector(self, label: str, arrays: Mapping[str, Array]) -> None:
+        """Put a detector into use. The first and the latest few stay, to be restored."""
+        rows = [(check_label(label), _pack(arrays))]
+        self._write("INSERT INTO detectors (label, arrays) VALUES (?, ?)", rows)
+
+    def restore(self, label: str) -> None:
+        """Drop a label's latest detector, so that the one before it is in use again."""
+        label = self._known(label)
+        versions = self._query("SELECT version FROM detectors WHERE label = ? ORDER BY 1", label)
+        if len(versions) < 2:
+            raise TectumError(f"'{label}' has no earlier detector; to be rid of it, forget it")
+        self._write("DELETE FROM detectors WHERE version = ?", versions[-1:])
+
+    def detectors(self) -> Mapping[str, int]:
+        """The version in use of each trained detector, by label."""
+        return dict(self._query("SELECT label, max(version) FROM detectors GROUP BY label"))
+
+    def detector(self, version: int) -> Mapping[str, Array] | None:
+        rows = self._query("SELECT arrays FROM detectors WHERE version = ?", version)
+        return self._unpack(rows[0][0]) if rows else None
+
     def close(self) -> None:
         with self._turn:
             if self._connection is not None:
@@ -146,22 +184,28 @@ class Memory:
             self._connection, self._claims, self._revision = None, {}, None
 
     def _known(self, label: str) -> str:
-        labels, label = set(self.taught().values()), unicodedata.normalize("NFC", label.strip())
+        labels = {*self.taught().values(), *self.detectors()}
+        label = unicodedata.normalize("NFC", label.strip())
         if label not in labels:
             remedy = suggest(label, labels) if labels else "nothing is taught"
             raise TectumError(f"there is no '{label}' in {self.folder}; {remedy}")
         return label
 
-    def _query(self, query: str, *values: str) -> list[Any]:
+    def _query(self, query: str, *values: str | int) -> list[Any]:
         with self._turn, self._reporting():
             connection = self._connect(create=False)
             return connection.execute(query, values).fetchall() if connection else []
 
-    def _write(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> int:
+    def _write(
+        self, statement: str, rows: Sequence[tuple[Any, ...]], tables: Sequence[str] = ("",)
+    ) -> int:
+        """In one transaction, for each of the `tables`. Counts the rows changed in the first."""
         with self._turn, self._reporting():
             if rows and (connection := self._connect(create=True)):
                 with connection:
-                    return connection.executemany(statement, rows).rowcount
+                    statements = [statement.format(table=table) for table in tables]
+                    counts = [connection.executemany(x, rows).rowcount for x in statements]
+                return counts[0]
             return 0
 
     def _connect(self, *, create: bool) -> sqlite3.Connection | None:

@@ -24,6 +24,8 @@ Quaternion: TypeAlias = Annotated[tuple[float, ...], "quaternion"]
 Covariance: TypeAlias = Annotated[tuple[float, ...], "covariance"]
 
 UNKNOWN = "unknown"
+SIDES = ("back", "left", "front", "right")
+"""Of `Object.facing`, a quarter turn anticlockwise apart."""
 NANOSECONDS = 1_000_000_000
 FILLED = 1
 """The confidence of a depth that was filled in from its neighbours."""
@@ -107,6 +109,12 @@ class Object:
     """Of the position, 3 x 3 by rows."""
     bridged: bool = False
     """True for a box that was predicted and not seen."""
+    raw_score: float | None = None
+    """What the detector made of it without any context."""
+    threshold: float = 0.0
+    """The score from which its detector would report it."""
+    facing: str | None = None
+    """The side that it shows the camera, front or back, or the way it faces: left or right."""
     distance: float | None = None
     """Median depth (optical z) of the visible surface."""
     distance_source: str | None = None
@@ -245,6 +253,71 @@ class Saliency:
     """From 0 to 1, over the whole image at a reduced size."""
     points: Tensor | None = None
     """Points of interest (n, 2) as column and row of the full image, in the order visited."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """Where a track should be seen, and how sure of it the detector has been."""
+
+    label: str
+    box: Box
+    drift: Box
+    """Pixels a second of each edge."""
+    odds: float
+    """The mean log-odds of its latest sightings, without any context."""
+    presence: float
+    """The share of the latest moments in which it was seen."""
+    seconds_left: float
+    """After which it is expected no more, unless the detector itself sees it again."""
+    seen: bool
+    """Whether the last frame showed it."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What the tracks of one frame expect."""
+
+    header: Header
+    expectations: tuple[Expectation, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class StaticPrior:
+    """Where a class is usually found."""
+
+    label: str
+    perspective: tuple[float, ...]
+    """A box's usual height is linear in its foot's row and column, and 1; over the focal length."""
+    gains: Tensor
+    """Log-odds to add, for each quantity and each neuron of its code."""
+
+
+@dataclass(frozen=True, eq=False)
+class Priors:
+    """What context expects of a frame, before a detector has looked."""
+
+    header: Header
+    lens: Camera
+    """The camera, or a nominal one if it is uncalibrated."""
+    static: tuple[StaticPrior, ...] = ()
+    expectations: tuple[Expectation, ...] = ()
+    strength: float = 0.0
+    """Of the expectations."""
+    late: bool = False
+    """Whether they act after selection, and not before."""
+
+
+@dataclass(frozen=True, eq=False)
+class Confidence:
+    """The cells of all confidence maps that are not next to zero."""
+
+    header: Header
+    lens: Camera
+    boxes: Tensor
+    """What each cell (n, 4) stands for."""
+    before: Tensor
+    """Its probability without the priors."""
+    after: Tensor
 
 
 @dataclass(frozen=True)

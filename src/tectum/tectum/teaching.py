@@ -22,7 +22,7 @@ from tectum.vision.lessons import Lesson, at_pixel, central
 from tectum.vision.views import view_of_cloud, view_of_photo
 
 MASK_ENDINGS = ("_mask", ".mask", "-mask")
-FINDING = ("camera", "depth", "saliency", "detector", "tracker")
+FINDING = ("camera", "depth", "context", "saliency", "detector", "tracker")
 
 
 @dataclass(frozen=True)

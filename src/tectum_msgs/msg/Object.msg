@@ -11,6 +11,9 @@ geometry_msgs/Quaternion orientation
 geometry_msgs/Vector3 velocity  # Over the ground where the camera's pose is known, or else relative to the camera.
 float64[9] covariance  # Of the position, 3 x 3 by rows.
 bool bridged  # True for a box that was predicted and not seen.
+float64 raw_score  # What the detector made of it without any context.
+float64 threshold  # The score from which its detector would report it.
+string facing  # The side that it shows the camera, front or back, or the way it faces: left or right.
 float64 distance  # Median depth (optical z) of the visible surface.
 string distance_source  # stereo, depth or lidar; support, if it has no readings and stands on one; or learned.
 float64 learned_distance  # Predicted from the neural maps, before this frame's measurement is learnt.

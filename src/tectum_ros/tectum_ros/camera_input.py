@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from rclpy.node import Node
@@ -18,7 +19,8 @@ from tectum.io.ros.types import Message
 from tectum.stages.base import Topic
 from tectum_ros.feeds import SILENCE, Feed
 
-PATIENCE = 0.3
+PATIENCE, BOX_PATIENCE = 0.3, 0.6
+"""Seconds for which an image waits for its partners, and for another detector's boxes."""
 LOOK_INTERVAL = 1.0
 """Seconds between two looks at the graph while images flow; a look takes milliseconds."""
 SYNTAX = "topics.{role}:={topic}"
@@ -41,6 +43,7 @@ class CameraInput:
         self._own_topics = {outlet.topic for x in outputs for outlet in outlets(x.name, x.record)}
         self._given = {r: t if t == NONE else node.resolve_topic_name(t) for r, t in given.items()}
         self._links, self._deliver = links, deliver
+        self._patience = PATIENCE if given.get("detections", NONE) == NONE else BOX_PATIENCE
         self._pairer: Pairer | None = None
         self._subscriptions: dict[str, tuple[Feed, Any]] = {}
         self._candidates: dict[str, Feed] = {}
@@ -78,7 +81,7 @@ class CameraInput:
                 self._follow(feeds)
             self._candidates = feeds
             self._complain(self._fault_of(feeds))
-        if self._pairer and time.monotonic() - self._last_image > PATIENCE:
+        if self._pairer and time.monotonic() - self._last_image > self._patience:
             for bundle in self._pairer.flush():
                 self._deliver(bundle)
 
@@ -93,6 +96,11 @@ class CameraInput:
         current = self._pairer and self._pairer.topics["image"]
         pinned = {"image": current} if current and current in types else {}
         topics = choose_topics(types, pinned | self._given, SYNTAX)
+        for package in {types[topic].partition("/")[0] for topic in topics.values()}:
+            if not find_spec(package):
+                raise TectumError(
+                    f"{package} is not installed here; source the workspace that has it"
+                )
         feeds = {
             role: Feed.as_offered(self._node, topic, types[topic]) for role, topic in topics.items()
         }
@@ -125,7 +133,7 @@ class CameraInput:
         # A stream that has gone keeps its subscription: it may come back, and the rest goes on.
         if self._pairer is None or not topics.items() <= self._pairer.topics.items():
             self.close()
-            self._pairer = Pairer(topics, PATIENCE, self._target_frame, self._links)
+            self._pairer = Pairer(topics, self._patience, self._target_frame, self._links)
             self._arrivals = {role: deque(maxlen=200) for role in topics}
             log.info("using %s", ", ".join(f"{topic} as {role}" for role, topic in topics.items()))
         self._pairer.expects_tf = self._node.count_publishers(feeds["tf"].topic) > 0

@@ -16,7 +16,9 @@ from tectum.memory import Memory
 from tectum.pipeline import Pipeline
 from tectum.records import Readings
 from tectum.stages.base import CAPTURE, OBJECTS, SAMPLED
+from tectum.stages.detector import DetectorStage
 from tectum.stages.recognizer import RecognizerStage
+from tectum.training.background import Apprentice
 from tectum_ros import parameters, stage_input
 from tectum_ros.camera_input import CameraInput
 from tectum_ros.diagnostics import Diagnostics
@@ -50,6 +52,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         memory = Memory(self.settings.memory, self.get_namespace())
         self.pipeline = Pipeline(config, memory, only=self.settings.stages or None)
         parameters.StageParameters(self, self.pipeline)
+        if self.settings.self_train and (self.settings.read_only or self.settings.frozen):
+            raise TectumError("self_train saves what it learns; switch read_only and frozen off")
         self._has_source = not {CAPTURE, SAMPLED}.isdisjoint(self.pipeline.inputs)
         if self._has_source and len(self.pipeline.inputs) > 1:
             raise TectumError("the first node cannot wait for other nodes; give it their stages")
@@ -100,6 +104,12 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         self._active.callback(self._diagnostics.close)
         self._active.callback(self._worker.stop)
         self._repeat(1.0, self._diagnostics.publish)
+        self._apprentice = None
+        if self.settings.self_train and any(
+            isinstance(x, DetectorStage) for x in self.pipeline.stages
+        ):
+            self._apprentice = Apprentice(self.pipeline.memory, self.pipeline.config)
+            self._active.callback(self._apprentice.close)
         if self._has_source:
             self._watch_source()
         else:
@@ -174,6 +184,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             self._outputs.publish(result.records)
             for watcher in self._watchers:
                 watcher.watch(result)
+            if self._apprentice:
+                self._apprentice.watch(result.frame)
         except TectumError as error:
             log.warning("a frame is skipped: %s", error)
             return

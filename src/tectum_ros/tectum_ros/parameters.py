@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from tectum.config import Config, check_settings
 from tectum.errors import TectumError
-from tectum.io.ros.topics import ROLES
+from tectum.io.ros.topics import NONE, ROLES
 from tectum.io.sources import open_source
 from tectum.pipeline import Pipeline
 from tectum.stages.base import S, Settings, is_fixed
@@ -31,6 +31,8 @@ class NodeSettings(Settings):
     """Do not save what is learnt online. Teaching always saves."""
     frozen: bool = False
     """Learn nothing."""
+    self_train: bool = False
+    """Improve the trained detectors from the camera's frames, with time that nothing else wants."""
     target_frame: str = ""
     """The TF frame of the 3D results. Empty keeps the camera's."""
     autostart: bool = True
@@ -66,6 +68,8 @@ def load_config(node: Node, settings: NodeSettings) -> Config:
         for name, parameter in node._parameter_overrides.items()  # the only view of misspelt ones
         if "." in name and not node.has_parameter(name) and not name.startswith("qos_overrides.")
     }
+    if node.get_parameter("topics.detections").value not in ("", NONE):
+        given["detector.source"] = "given"
     suggested = open_source(settings.recording).profile if settings.recording else "indoor"
     return Config.load(
         settings.profile, settings.config, given, fallback_profile=suggested, frozen=settings.frozen

@@ -4,7 +4,7 @@ import signal
 
 import typer
 
-from tectum.cli import demo, evaluate, info, memory, record, run, teach
+from tectum.cli import demo, evaluate, info, memory, record, run, teach, train
 from tectum.cli.terminal import plain_errors
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     record.simulate,
     teach.teach,
     teach.recognize,
+    train.train,
     evaluate.evaluate,
 ):
     app.command()(command)

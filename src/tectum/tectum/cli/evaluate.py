@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from tectum.cli import options
 from tectum.cli.terminal import print_table
@@ -17,10 +17,15 @@ def evaluate(
     run_dir: Annotated[Path, Argument(metavar="RUN_DIR", help="The --out folder of a run.")],
     source: options.SourcePath,
     sequence: options.Sequence = None,
+    against: Annotated[
+        Path | None, Option(metavar="RUN_DIR", help="Another run, to plot beside this one.")
+    ] = None,
 ) -> None:
-    """Score a run against the recording's true boxes, and write evaluation.json."""
+    """Score a run against the recording's true boxes, and write evaluation.json and .png."""
+    from tectum.evaluate.classes import rankings
     from tectum.evaluate.scores import Scores
-    from tectum.io.results import EVALUATION_FILE, read_objects, read_summary
+    from tectum.io.results import EVALUATION_FILE, EVALUATION_PLOT, read_objects, read_summary
+    from tectum.report.charts import roc_chart
     from tectum.writing import whole
 
     run = read_summary(run_dir)
@@ -31,6 +36,17 @@ def evaluate(
     for frame, objects in read_objects(run_dir):
         scores.add(objects, truth.get(frame, []))
     summary = scores.summary()
+    runs = {str(x): rankings(read_objects(x), truth) for x in (run_dir, against) if x}
+    for label, ranking in runs[str(run_dir)].items():
+        summary[f"ap {label}"] = ranking.average_precision()
+        summary[f"miss_rate {label}"] = ranking.miss_rate()
+    if runs[str(run_dir)]:
+        if run.get("min_score") != 0:
+            log.warning(
+                "boxes under the threshold were not written, so AP is low; run with --min-score 0"
+            )
+        with whole(run_dir / EVALUATION_PLOT) as scratch:
+            scratch.write_bytes(roc_chart(runs))
     with whole(run_dir / EVALUATION_FILE) as scratch:
         scratch.write_text(json.dumps(summary, indent=2) + "\n")
     print_table((name, "-" if x is None else str(round(x, 4))) for name, x in summary.items())

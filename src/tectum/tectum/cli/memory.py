@@ -19,16 +19,25 @@ app = typer.Typer(
 
 @app.command("list")
 def list_objects(memory: options.MemoryFolder = None) -> None:
-    """The taught objects, and how many views each has."""
-    if counts := Counter(_open(memory).taught().values()):
+    """The taught objects with their views, and the trained detectors."""
+    opened = _open(memory)
+    counts, versions = Counter(opened.taught().values()), opened.detectors()
+    if counts:
         print_table([("views", "label"), *((str(counts[x]), x) for x in sorted(counts))])
-    else:
-        print(f"Nothing is taught in {_open(memory).folder}")
+    rows = [
+        (str(arrays["kind"]), f"{float(arrays['validation']):.1f}".replace("nan", "-"), label)
+        for label, version in versions.items()
+        if (arrays := opened.detector(version))
+    ]
+    if rows:
+        print_table([("detector", "validation AP", "label"), *rows])
+    if not counts and not rows:
+        print(f"Nothing is taught in {opened.folder}")
 
 
 @app.command()
 def forget(label: str, memory: options.MemoryFolder = None) -> None:
-    """Erase an object, with its pictures."""
+    """Erase an object or a detector, with its pictures."""
     print(f"Forgot '{label}' and its {_open(memory).forget(label)} views")
 
 
@@ -36,6 +45,13 @@ def forget(label: str, memory: options.MemoryFolder = None) -> None:
 def rename(label: str, new_label: str, memory: options.MemoryFolder = None) -> None:
     """Rename an object. If the new name is taken, the two become one."""
     print(f"Moved {_open(memory).rename(label, new_label)} views to '{new_label}'")
+
+
+@app.command()
+def restore(label: str, memory: options.MemoryFolder = None) -> None:
+    """Undo a detector's latest training."""
+    _open(memory).restore(label)
+    print(f"The earlier detector of '{label}' is in use again")
 
 
 @app.command()

@@ -25,6 +25,10 @@ ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="Settings as YAM
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="STAGE.NAME=VALUE", help="One setting.")
 ]
+Profile = Annotated[
+    str | None, Option(metavar="indoor|road", help="[default: what suits the recording]")
+]
+Stills = Annotated[bool, Option("--stills", help="The frames are unrelated.")]
 Frames = Annotated[str, Option(metavar="FIRST:END", help="Counted from 0; END is left out.")]
 Sequence = Annotated[str | None, Option(metavar="NAME", help="One of several in the folder.")]
 Topics = Annotated[
@@ -41,7 +45,9 @@ Calibrations = Annotated[
 ]
 Detections = Annotated[
     str | None,
-    Option(metavar="FILE|TOPIC", help="Another detector's boxes: KITTI, MOT or vision_msgs."),
+    Option(
+        metavar="FILE|TOPIC", help="Another detector's boxes: KITTI, MOT, COCO, or a bag's topic."
+    ),
 ]
 
 

@@ -44,7 +44,9 @@ def convert(
 
 
 def simulate(
-    scene: Annotated[str, Argument(metavar="SCENE", help="two_objects, table, street or wheel.")],
+    scene: Annotated[
+        str, Argument(metavar="SCENE", help="two_objects, table, street, pavement or wheel.")
+    ],
     bag: NewBag,
     frames: Annotated[
         int | None, Option(min=1, metavar="COUNT", help="[default: the scene's]")

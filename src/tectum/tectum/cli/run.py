@@ -18,9 +18,7 @@ def run(
     out: Annotated[
         Path, Option(metavar="DIR", help="For objects.jsonl, summary.json, report.html.")
     ],
-    profile: Annotated[
-        str | None, Option(metavar="indoor|road", help="[default: what suits the recording]")
-    ] = None,
+    profile: options.Profile = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     memory: options.MemoryFolder = None,
@@ -28,7 +26,7 @@ def run(
     frozen: Annotated[bool, Option("--frozen", help="Learn nothing.")] = False,
     frames: options.Frames = ":",
     sequence: options.Sequence = None,
-    stills: Annotated[bool, Option("--stills", help="The frames are unrelated.")] = False,
+    stills: options.Stills = False,
     no_depth: Annotated[bool, Option("--no-depth", help="Ignore all measured depth.")] = False,
     topic: options.Topics = None,
     calibration: options.Calibrations = None,
@@ -37,7 +35,11 @@ def run(
     ] = None,
     detections: options.Detections = None,
     min_score: Annotated[
-        float | None, Option(metavar="P", help="Leave out objects that score less.")
+        float | None,
+        Option(
+            metavar="P",
+            help="Leave out objects that score less. [default: each detector's threshold]",
+        ),
     ] = None,
     video: Annotated[Path | None, Option(metavar="FILE", help="Write annotated video.")] = None,
     bag: Annotated[Path | None, Option(metavar="DIR", help="Write the result topics.")] = None,
@@ -54,6 +56,7 @@ def run(
     flags = {
         "camera.stills": True if stills or recording.stills else None,
         "depth.source": "none" if no_depth else None,
+        "detector.source": "given" if detections else None,
         "locator.min_score": min_score,
     }
     overrides = parse_assignments(assignments or ())

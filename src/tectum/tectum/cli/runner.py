@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tectum.cli.process import prepare_for_frames
 from tectum.cli.terminal import progress, stop_request
+from tectum.config import Config
 from tectum.errors import TectumError
 from tectum.io import results
 from tectum.io.pictures import annotated
@@ -65,7 +66,7 @@ def run_pipeline(
                 out, {x.id: stage.strangers.views(x.id) for x in digest.strangers[:12]}
             )
         complete = not (stop.is_set() or fault)
-        _summarise(digest, source, pipeline.config.profile, out, complete)
+        _summarise(digest, source, pipeline.config, out, complete)
     if fault:
         raise fault
     ending = "" if complete else " before the interruption"
@@ -113,21 +114,23 @@ def _open_writers(
     return writers
 
 
-def _summarise(digest: Digest, source: Source, profile: str, out: Path, complete: bool) -> None:
+def _summarise(digest: Digest, source: Source, config: Config, out: Path, complete: bool) -> None:
     from tectum.report.page import render_report  # Matplotlib must not delay the first frame
 
-    title = source.name
+    title, profile, locator = source.name, config.profile, config.stages.get("locator")
     summary = {
         "source": title,
         "sequence": source.options.sequence,
         "profile": profile,
+        "min_score": locator and dict(locator.settings)["min_score"],
         "complete": complete,
         "frames": digest.frames,
         "tracks": digest.tracks,
         "stage_ms": digest.stage_ms,
     }
     facts = {"source": source.kind, "profile": profile} | ({} if complete else {"run": "cut short"})
-    (out / results.EVALUATION_FILE).unlink(missing_ok=True)  # it scored an earlier run
+    for name in (results.EVALUATION_FILE, results.EVALUATION_PLOT):  # they scored an earlier run
+        (out / name).unlink(missing_ok=True)
     texts = {
         results.SUMMARY_FILE: json.dumps(summary, indent=2) + "\n",
         results.REPORT_FILE: render_report(title, facts, digest),

@@ -96,14 +96,15 @@ def recognize(
 @models.command()
 def fetch(
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Also copy them here, for recognizer.model.")
+        Path | None,
+        Option(metavar="DIR", help="Also copy them here, for recognizer.model and detector.model."),
     ] = None,
 ) -> None:
     """Download the weights, for a robot that will have no network."""
-    from tectum.vision.network import DEFAULT_MODEL, WEIGHTS_FILE, fetch_weights
+    from tectum.vision.network import DEFAULT_MODEL, WEIGHTS_FILE, model_file
     from tectum.writing import whole
 
-    weights = fetch_weights(DEFAULT_MODEL)
+    weights = model_file(DEFAULT_MODEL)
     if out:
         with whole(out / WEIGHTS_FILE) as scratch:
             shutil.copyfile(weights, scratch)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tectum.evaluate.ranking import LEAST_IOU
 from tectum.geometry.boxes import areas, as_array, best_pairs, intersections, iou
 from tectum.io.boxes import Annotation
 from tectum.records import Object
-
-LEAST_IOU = 0.5
 
 
 @dataclass

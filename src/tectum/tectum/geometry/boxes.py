@@ -10,14 +10,14 @@ from scipy.optimize import linear_sum_assignment
 
 from tectum.geometry.supports import level_axes
 from tectum.geometry.transforms import from_quaternion, to_quaternion, transform_points
-from tectum.records import FILLED, Array, Box, Depth, Object
+from tectum.records import FILLED, SIDES, Array, Box, Depth, Object
 
 LEVEL_CAMERA_UP = (0.0, -1.0, 0.0)
 MOST_POINTS = 1000
 UNIT_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
-def as_array(boxes: Sequence[Box] | Array) -> Array:
+def as_array(boxes: Sequence[Box | Array] | Array) -> Array:
     return np.array(boxes, float).reshape(-1, 4)
 
 
@@ -42,6 +42,12 @@ def best_pairs(affinity: Array, least: float) -> list[tuple[int, int]]:
     rows, columns = linear_sum_assignment(np.where(affinity >= least, affinity, 0), maximize=True)
     pairs = zip(rows.tolist(), columns.tolist(), strict=True)
     return [pair for pair in pairs if affinity[pair] >= least]
+
+
+def side_of(heading: float) -> str | None:
+    """The `facing` of a heading, anticlockwise from the viewing ray; None between two of them."""
+    quarters = heading / (np.pi / 2)
+    return SIDES[round(quarters) % 4] if abs(quarters - round(quarters)) <= 35 / 90 else None
 
 
 def lift(found: Object, rows: Array, columns: Array, depth: Depth, foot: float) -> Object:

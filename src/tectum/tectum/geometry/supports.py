@@ -1,4 +1,4 @@
-"""The ground and the tables on it, the height of every pixel over them, and the free area."""
+"""The ground and the tables on it, and the height of every pixel over them."""
 
 import math
 
@@ -146,14 +146,3 @@ def _raise_over(
                     break
             else:
                 out[row, column] = height
-
-
-def free_area(metres: Array, camera: Camera, ground: Support, clearance: float) -> Array:
-    """The ground in each column, from the bottom of the image up to the first obstacle."""
-    height = elevation_map(metres, camera, [(ground, np.empty(0))], 0.0)
-    on_ground = np.abs(height) < clearance
-    # A speck of noise is no obstacle.
-    blocked = cv2.erode((np.abs(height) >= clearance).view(np.uint8), np.ones((3, 3)))
-    first = np.where(blocked.any(axis=0), np.argmax(blocked[::-1], axis=0), camera.height)
-    before = np.arange(camera.height, dtype=np.int16)[::-1, None] < first.astype(np.int16)
-    return (on_ground & before).view(np.uint8) * np.uint8(255)

@@ -1,13 +1,14 @@
-"""Files of boxes, true or detected: KITTI and MOTChallenge."""
+"""Files of boxes, true or detected: KITTI, MOTChallenge, and AB3DMOT's KITTI results."""
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scipy.special import expit
-
 from tectum.errors import TectumError
+from tectum.geometry.boxes import side_of
 from tectum.io.files import parse_numbers, read_rows
 from tectum.records import Object
 
@@ -15,7 +16,12 @@ KITTI_TRACKING_COLUMNS = (17, 18)
 KITTI_OBJECT_COLUMNS = (15, 16)
 MOT_COLUMNS = (7, 8, 9, 10)
 MOT_CLASS_COLUMNS = 9
-DONT_CARE = "dontcare"
+MOT_BYSTANDERS = (2, 7, 8, 12)
+"""Riders, people who sit, pictures of people and reflections."""
+PLAIN_COLUMNS, LASER_COLUMNS = 6, 15
+LASER_CLASSES = {1: "pedestrian", 2: "car", 3: "cyclist"}
+DONT_CARE, BYSTANDER, SCENERY = "dontcare", "bystander", "scenery"
+LEAST_HEIGHT = 25
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Annotation:
 
     object: Object
     scored: bool = True
+    hard: bool = False
+    """Too small or too hidden to count towards AP."""
 
 
 Annotations = dict[int, list[Annotation]]
@@ -38,15 +46,13 @@ def read_boxes(path: Path) -> Annotations:
 
 
 def as_detections(frames: Annotations) -> dict[int, tuple[Object, ...]]:
-    """Box, label and a score from 0 to 1: all that a detector would know."""
-    scores = [entry.object.score for entries in frames.values() for entry in entries]
-    logits = any(not 0 <= score <= 1 for score in scores)
-
-    def detection(found: Object) -> Object:
-        return Object(found.box, found.label, float(expit(found.score)) if logits else found.score)
-
+    """Box, label and score: all that a detector would know."""
     return {
-        frame: tuple(detection(e.object) for e in entries if e.object.label != DONT_CARE)
+        frame: tuple(
+            Object(x.box, x.label, x.score)
+            for x in (entry.object for entry in entries)
+            if x.label not in (DONT_CARE, BYSTANDER, SCENERY)
+        )
         for frame, entries in frames.items()
     }
 
@@ -82,25 +88,36 @@ def _parse_row(fields: list[str], path: Path, line: int) -> tuple[int, Annotatio
         return int(frame), replace(annotation, object=replace(annotation.object, id=int(track)))
     if len(fields) in KITTI_OBJECT_COLUMNS and fields[0][0].isalpha():
         return 0, _kitti_annotation(fields, path, line)
+    if len(fields) == PLAIN_COLUMNS:
+        frame, *box, score = parse_numbers(fields, path, line).tolist()
+        words = re.findall("[a-z]+", f"{path.parent.name} {path.name}".lower())
+        label = next((x for x in LASER_CLASSES.values() if x in words), "object")
+        return int(frame), Annotation(Object(tuple(box), label, score))
+    if len(fields) == LASER_COLUMNS:
+        frame, kind, *box, score = parse_numbers(fields, path, line)[:7].tolist()
+        if kind in LASER_CLASSES:
+            return int(frame), Annotation(Object(tuple(box), LASER_CLASSES[kind], score))
     if len(fields) in MOT_COLUMNS:
         frame, track, x, y, width, height, score, *more = parse_numbers(fields, path, line).tolist()
         # Only ground truth has ids and nine columns: the seventh is a flag, the eighth a class.
         is_truth = len(fields) == MOT_CLASS_COLUMNS and track >= 0
         scored = not is_truth or (score == 1 and more[0] in (1, -1))
-        box = (x, y, x + width, y + height)
-        found = Object(box, "person" if scored else DONT_CARE, score, int(track))
+        label = "person" if scored else BYSTANDER if more[0] in (1, *MOT_BYSTANDERS) else SCENERY
+        found = Object((x, y, x + width, y + height), label, score, int(track))
         return int(frame) - 1, Annotation(found, scored)
     raise TectumError(
         f"{path}, line {line}, is in no known layout; give KITTI labels with a class name "
-        "(15 to 18 values) or MOTChallenge boxes (7 to 10)"
+        "(15 to 18 values), MOTChallenge boxes (7 to 10), or frame, corners and score"
     )
 
 
 def _kitti_annotation(fields: list[str], path: Path, line: int) -> Annotation:
     label = fields[0].lower()
     values = parse_numbers(fields[1:], path, line).tolist()
-    truncation, box, depth = values[0], tuple(values[3:7]), values[12]
+    (truncation, occlusion, alpha), box, depth = values[:3], tuple(values[3:7]), values[12]
     known = depth > 0 and label != DONT_CARE
     score = values[14] if len(values) > 14 else 1.0
-    found = Object(box, label, score, distance=depth if known else None)
-    return Annotation(found, scored=label != DONT_CARE and truncation <= 0)
+    facing = side_of(-alpha - math.pi / 2) if known and abs(alpha) < 4 else None
+    found = Object(box, label, score, distance=depth if known else None, facing=facing)
+    hard = occlusion > 1 or box[3] - box[1] < LEAST_HEIGHT
+    return Annotation(found, label != DONT_CARE and truncation <= 0, hard)

@@ -9,9 +9,21 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from tectum.geometry.boxes import corners, moved
-from tectum.records import UNKNOWN, Array, Depth, Frame, NeuralMap, Object, Saliency
+from tectum.records import (
+    UNKNOWN,
+    Array,
+    Confidence,
+    Depth,
+    Frame,
+    NeuralMap,
+    Object,
+    Priors,
+    Saliency,
+)
+from tectum.vision.context.modulation import prior_map
 
 PALETTE = [
     (80, 200, 60),
@@ -32,6 +44,7 @@ def label_colour(label: str) -> tuple[int, int, int]:
 
 def caption(found: Object) -> str:
     name = f"#{found.id}" if found.label == UNKNOWN else f"{found.label} #{found.id}"
+    name += f" {found.facing}" if found.facing else ""
     if found.distance is None:
         return name
     guessed = "~" if found.distance_source == "learned" else ""
@@ -47,7 +60,9 @@ def annotated(frame: Frame, objects: Sequence[Object]) -> Array | None:
         colour = label_colour(found.label)
         left, top, right, bottom = np.clip(found.box, -1e4, 1e4).round().astype(int).tolist()
         _draw_3d_box(picture, frame, found, colour)
-        cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, 2)
+        cv2.rectangle(
+            picture, (left, top), (right - 1, bottom - 1), colour, 1 if found.bridged else 2
+        )
         ink = _lettering(caption(found), max(picture.shape[0] // 36, 10))[
             : len(picture), : picture.shape[1]
         ]
@@ -87,6 +102,25 @@ def heat(values: Array) -> Array:
 
 def saliency_picture(saliency: Saliency) -> Array | None:
     return None if saliency.map is None else heat(saliency.map)
+
+
+def confidence_picture(confidence: Confidence, *, before: bool = False) -> Array | None:
+    """The strongest cell of any scale or class at each place, with the priors or before them."""
+    lens, values = confidence.lens, confidence.before if before else confidence.after
+    if not lens.width:
+        return None
+    step = max(lens.width // 160, 1)
+    cells = np.zeros((lens.height // step, lens.width // step), np.float32)
+    for index in np.argsort(values):
+        low, high = confidence.boxes[index].reshape(2, 2).clip(-1e5, 1e5) / step
+        middle, radius = np.rint((low + high) / 2).astype(int), round(min(high - low) / 6)
+        cv2.circle(cells, middle.tolist(), max(radius, 1), float(values[index]), -1)
+    return heat(cv2.GaussianBlur(cells, (3, 3), 0))
+
+
+def prior_picture(priors: Priors, depth: Depth) -> Array | None:
+    gain = prior_map(priors, depth)
+    return None if gain is None else heat(expit(gain))
 
 
 def depth_picture(depth: Depth) -> Array | None:

@@ -16,7 +16,7 @@ from tectum.learn.codes import ClassCode
 from tectum.records import Array, Header, NeuralMap, Object, ObjectArray, View
 from tectum.writing import whole
 
-EVALUATION_FILE, MAPS_FILE = "evaluation.json", "maps.jsonl"
+EVALUATION_FILE, EVALUATION_PLOT, MAPS_FILE = "evaluation.json", "evaluation.png", "maps.jsonl"
 OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "report.html"
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 _KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))

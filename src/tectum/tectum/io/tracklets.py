@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from tectum.errors import TectumError
-from tectum.geometry.boxes import UNIT_CORNERS
+from tectum.geometry.boxes import UNIT_CORNERS, side_of
 from tectum.geometry.lenses import pinhole
-from tectum.geometry.transforms import rigid, transform_points
+from tectum.geometry.transforms import rigid, to_quaternion, transform_points
 from tectum.io.boxes import Annotation, Annotations
 from tectum.io.files import read_text
 from tectum.io.kitti import Rig, read_scan
@@ -61,6 +61,12 @@ def _annotate(
         label=tracklet.findtext("objectType", "").lower(),
         id=track,
         position=tuple(to_camera[:3, 3].tolist()),
+        size=tuple(size.tolist()),
+        orientation=to_quaternion(to_camera),
+        facing=side_of(
+            np.arctan2(to_camera[0, 3], to_camera[2, 3])
+            - np.arctan2(to_camera[0, 0], to_camera[2, 0])
+        ),
         distance=_laser_distance(scan, to_laser, size, rig),
     )
     near = to_camera[2, 3] <= SCORED_RANGE

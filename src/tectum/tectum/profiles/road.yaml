@@ -15,7 +15,7 @@ saliency:
   max_width: 8.0
   max_distance: 45.0
 tracker:
-  patience: 0.6
+  patience: 1.5
   acceleration: 4.0
 encoder:
   quantities: [class, size, aspect, row, column, distance]

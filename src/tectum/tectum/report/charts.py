@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from tectum.evaluate.ranking import Ranking
 from tectum.learn.codes import ScalarCode
 from tectum.records import NeuralMap
 from tectum.report.digest import Sample
@@ -48,6 +49,28 @@ def distance_chart(samples: Sequence[Sample]) -> bytes | None:
     curve.set(xlabel="frame", ylabel="median gap (%)", ylim=(0, None))
     for axes in (scatter, curve):
         axes.spines[["top", "right"]].set_visible(False)
+    return png(figure)
+
+
+def roc_chart(runs: Mapping[str, Mapping[str, Ranking]]) -> bytes:
+    """For each run and class: misses against false positives, and precision against recall."""
+    figure = Figure((10, 4), layout="constrained")
+    misses, precision = figure.subplots(1, 2)
+    lines, names = [], []
+    for run, classes in runs.items():
+        for label, ranking in list(classes.items())[:MOST_LABELS]:
+            _, right, wrong = ranking.curve()
+            lines += misses.plot(wrong / ranking.frames, 100 - 100 * right / ranking.true)
+            precision.plot(100 * right / ranking.true, 100 * right / (right + wrong))
+            name = f"{label} in {run}" if len(runs) > 1 else label
+            names.append(plain(f"{name}: AP {ranking.average_precision():.1f}"))
+    misses.set(xscale="log", xlim=(0.01, 10), ylim=(0, 100))
+    misses.set(xlabel="false positives an image", ylabel="missed (%)")
+    precision.set(xlim=(0, 100), ylim=(0, 101), xlabel="recall (%)", ylabel="precision (%)")
+    precision.legend(lines, names, frameon=False, loc="lower left")
+    for axes in (misses, precision):
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.3)
     return png(figure)
 
 

@@ -38,7 +38,6 @@ class Digest:
     span: range
     frames: int = 0
     sightings: Counter[str] = field(default_factory=Counter)
-    tracks: int = 0
     snapshots: list[Snapshot] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     """An even draw from all learnt distances."""
@@ -48,12 +47,17 @@ class Digest:
     traces: dict[str, dict[int, tuple[float, float]]] = field(default_factory=dict)
     """Without a camera: each map's first number, lowest and highest, by frame."""
     _total_ms: dict[str, float] = field(default_factory=dict)
+    _ids: set[int] = field(default_factory=set)
     _offered: int = 0
     _random: random.Random = field(default_factory=lambda: random.Random(0))
 
     @property
     def stage_ms(self) -> dict[str, float]:
         return {stage: round(total / self.frames, 3) for stage, total in self._total_ms.items()}
+
+    @property
+    def tracks(self) -> int:
+        return len(self._ids)
 
     def add(self, index: int, result: Result) -> None:
         self.frames += 1
@@ -65,7 +69,7 @@ class Digest:
         self.strangers = result.records["strangers"].strangers
         for found in result.objects:
             self.sightings[found.label] += 1
-            self.tracks = max(self.tracks, found.id)
+            self._ids.add(found.id)
             if found.learned_distance is not None:
                 measured = None if found.distance_source == "learned" else found.distance
                 self._draw(Sample(index, found.label, measured, found.learned_distance))
@@ -108,11 +112,23 @@ class Digest:
             "Saliency and points of interest": attention,
             "Depth and free area": pictures.depth_picture(depth),
         }
+        if len((confidence := result.records["confidence"]).boxes):
+            maps = {
+                "Confidence": pictures.confidence_picture(confidence, before=True),
+                "Priors": pictures.prior_picture(result.records["priors"], depth),
+                "Confidence times priors": pictures.confidence_picture(confidence),
+            }
+            drawn |= {title: _over(image, x) for title, x in maps.items() if x is not None}
         files = {title: jpeg(picture) for title, picture in drawn.items() if picture is not None}
         self.snapshots.append(Snapshot(index, depth.source, files))
 
 
-def jpeg(picture: Array) -> bytes:
-    shrink = min(PICTURE_WIDTH / picture.shape[1], 1)
+def _over(image: Array, heat: Array) -> Array:
+    grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    return cv2.addWeighted(cv2.resize(heat, image.shape[1::-1]), 0.75, grey, 0.3, 0)
+
+
+def jpeg(picture: Array, width: int = PICTURE_WIDTH) -> bytes:
+    shrink = min(width / picture.shape[1], 1)
     picture = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()

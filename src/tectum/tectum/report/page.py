@@ -4,20 +4,24 @@ import base64
 from collections.abc import Mapping
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from tectum.report.charts import distance_chart, maps_chart, traces_chart
 from tectum.report.digest import Digest, jpeg
 
 
-def render_report(title: str, facts: Mapping[str, str], digest: Digest) -> str:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("tectum.report", "."), autoescape=True, undefined=StrictUndefined
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     environment.filters["jpeg"] = jpeg
+    return environment.get_template(name)
+
+
+def render_report(title: str, facts: Mapping[str, str], digest: Digest) -> str:
     gaps = [abs(x.learnt / x.measured - 1) for x in digest.samples if x.measured]
-    return environment.get_template("report.html").render(
+    return template("report.html").render(
         title=title,
         facts=facts,
         digest=digest,

@@ -28,6 +28,8 @@ class Body:
     round: bool = False
     grain: float = 0.02
     """Metres between the spots of its texture."""
+    parts: tuple["Body", ...] = ()
+    """What is drawn in its place."""
 
     @property
     def pose(self) -> Array:
@@ -50,7 +52,8 @@ def render(
     image = np.full((*shape, 3), (235, 222, 205), np.uint8)
     lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy])
     floor = Body(None, (2e3, 2e3, 1.0), (0, 0, -1.0), (140, 143, 146), grain=floor_grain)
-    for index, body in [*enumerate(bodies), (FLOOR, floor)]:
+    drawn = [(index, part) for index, body in enumerate(bodies) for part in body.parts or (body,)]
+    for index, body in [*drawn, (FLOOR, floor)]:
         view = np.linalg.solve(body.pose, pose)
         half, colour = np.divide(body.size, 2), np.array(body.colour, float)
         _trace(lens, view, half, body.round, colour, body.grain, index, image, depth, owner)

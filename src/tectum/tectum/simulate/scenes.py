@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ from tectum.records import NANOSECONDS, Array, Camera, Capture, Header, Object, 
 from tectum.simulate.render import Body, camera_pose, render
 
 RED, BLUE, GREEN, YELLOW = (45, 45, 205), (200, 110, 35), (60, 170, 60), (40, 200, 225)
-PLASTER, WOOD = (185, 190, 192), (135, 160, 175)
+PLASTER, WOOD, SKIN = (185, 190, 192), (135, 160, 175), (120, 150, 205)
 KINECT = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
 DEPTH_NOISE = 0.0012
 """Metres at 1 m."""
@@ -75,10 +76,45 @@ def _street(seconds: float) -> tuple[Array, list[Body]]:
     return camera_pose((here, 0, 1.65)), bodies + walls
 
 
+def _pavement(seconds: float) -> tuple[Array, list[Body]]:
+    """The camera rolls at 3 m/s among people, posts, bins and shrubs."""
+    here, bodies = 3.0 * seconds, []
+    for k in range(int(here // 3) - 2, int(here // 3) + 9):
+        random = np.random.default_rng(k + 2)
+        side, paints = (
+            (-1) ** k * random.uniform(1.2, 4.5),
+            random.uniform(20, 220, (2, 3)).tolist(),
+        )
+        ahead, height, pace = 6.0 + 3 * k, random.uniform(1.55, 1.9), random.uniform(-1, 1)
+        if k % 3:
+            foot = (ahead + 2 * math.sin(0.5 * pace * seconds), side, 0.0)
+            bodies.append(_person(foot, height, paints, math.sin(6 * seconds + k)))
+        else:
+            width, height = ((0.12, 3.5), (0.55, 1.0), (0.7, height))[random.integers(3)]
+            size, shaped = (width, width, height), bool(pace > 0)
+            bodies.append(Body(None, size, (ahead, side, 0), paints[0], round=shaped, grain=0.05))
+    walls = [Body(None, (2e3, 1, 7), (0, side, 0), WOOD, grain=0.15) for side in (-8, 8)]
+    return camera_pose((here, 0, 1.4)), bodies + walls
+
+
+def _person(foot: tuple[float, float, float], height: float, paints: Any, stride: float) -> Body:
+    def limb(width: float, low: float, high: float, ahead: float, left: float, paint: Any) -> Body:
+        place = (foot[0] + ahead, foot[1] + left, low * height)
+        return Body(
+            None, (width, width, (high - low) * height), place, paint, round=True, grain=0.05
+        )
+
+    parts = [limb(0.36, 0.47, 0.86, 0, 0, paints[0]), limb(0.18, 0.86, 1, 0, 0, SKIN)]
+    parts += [limb(0.15, 0, 0.47, 0.2 * x * stride, 0.1 * x, paints[1]) for x in (-1, 1)]
+    parts += [limb(0.1, 0.45, 0.83, -0.1 * x * stride, 0.23 * x, paints[0]) for x in (-1, 1)]
+    return Body("person", (0.56, 0.5, height), foot, SKIN, math.pi / 2, parts=tuple(parts))
+
+
 SCENES = {
     "two_objects": Scene(KINECT, _two_objects, 300),
     "table": Scene(KINECT, _table, 120),
     "street": Scene(Camera(960, 320, 600, 600, 479.5, 139.5, 0.54), _street, 60, "road", 0.06),
+    "pavement": Scene(Camera(640, 320, 450, 450, 319.5, 149.5, 0.3), _pavement, 200, "road", 0.06),
 }
 
 

@@ -13,9 +13,11 @@ from tectum.records import (
     Array,
     Capture,
     Depth,
+    Forecast,
     Frame,
     NeuralMap,
     ObjectArray,
+    Priors,
     Ranging,
     Readings,
     Signal,
@@ -52,6 +54,8 @@ DEPTH = Topic("depth", Depth)
 REGIONS = Topic("regions", ObjectArray)
 DETECTIONS = Topic("detected", ObjectArray)
 TRACKS = Topic("tracks", ObjectArray)
+FORECAST = Topic("forecast", Forecast)
+PRIORS = Topic("priors", Priors)
 RECOGNIZED = Topic("recognized", ObjectArray)
 OBJECTS = Topic("objects", ObjectArray)
 
@@ -92,6 +96,11 @@ class Store(Protocol):
         """The label of every taught view, by id: the same object for as long as none changes."""
 
     def view(self, view_id: str) -> View | None: ...
+
+    def detectors(self) -> Mapping[str, int]:
+        """The version in use of each trained detector, by label."""
+
+    def detector(self, version: int) -> State | None: ...
 
 
 S = TypeVar("S", bound=Settings)

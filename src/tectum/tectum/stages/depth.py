@@ -10,8 +10,9 @@ from pydantic import Field
 
 from tectum.errors import TectumError
 from tectum.geometry import stereo
+from tectum.geometry.free_area import free_area
 from tectum.geometry.laser import DisparityOffset, depth_from_scan
-from tectum.geometry.supports import elevation_map, find_supports, free_area
+from tectum.geometry.supports import elevation_map, find_supports
 from tectum.records import FILLED, Array, Camera, Depth, Frame, Ranging
 from tectum.stages.base import DEPTH, FRAME, RANGING, Settings, Stage, State
 
@@ -65,7 +66,7 @@ class DepthStage(Stage[DepthSettings]):
         elevation = free = None
         if supports:
             elevation = elevation_map(metres, grid, outlined, 2 * flatness)
-            free = free_area(metres, grid, supports[0], 2.5 * flatness)
+            free = free_area(metres, grid, supports[0], 2.5 * flatness, reach)
         return (
             Depth(frame.header, source, grid, metres, confidence, error, supports, elevation, free),
         )

@@ -1,20 +1,116 @@
-"""Another detector's boxes, placed in 3D."""
+"""Detections, from trained detectors or from another one's boxes."""
 
-from tectum.records import Depth, Frame, ObjectArray
-from tectum.stages.base import DEPTH, DETECTIONS, FRAME, GIVEN_BOXES, Settings, Stage
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.special import expit
+
+from tectum.geometry.boxes import as_array
+from tectum.records import Array, Confidence, Depth, Frame, ObjectArray, Priors
+from tectum.stages.base import (
+    DEPTH,
+    DETECTIONS,
+    FRAME,
+    GIVEN_BOXES,
+    PRIORS,
+    Settings,
+    Stage,
+    Topic,
+    fixed,
+)
+from tectum.vision.context.scores import ScoreScale
 from tectum.vision.depth_regions import lift_detection
+from tectum.vision.detection.detector import Detector
+from tectum.vision.detection.features import Backbone, Sight, shared_backbone, working_size
+from tectum.vision.detection.finding import Findings, detect, rescore
+from tectum.vision.detection.hog import HogHead
+from tectum.vision.detection.selection import Cells
+from tectum.vision.network import DEFAULT_MODEL
+
+CONFIDENCE = Topic("confidence", Confidence)
+LEAST_MEASURED = 0.1
+"""Score under which a detection of our own is not worth placing in 3D."""
 
 
-class DetectorStage(Stage[Settings]):
-    """The boxes of `--detections`, with the distance and 3D box of what they show."""
+class DetectorSettings(Settings):
+    source: Literal["auto", "trained", "given"] = "auto"
+    """`auto` runs the trained detectors, until another detector's boxes are given."""
+    hog_people: bool = False
+    """Find people without any training, by HOG. It takes up to half a second a frame."""
+    given_threshold: float = Field(0.5, ge=0, le=1)
+    """The score from which another detector's box is reported, once it is rescored."""
+    facing_margin: float = Field(0.1, ge=0, le=1)
+    """The lead over the next side without which `facing` stays empty."""
+    model: str = fixed(DEFAULT_MODEL)
+    """A hub name or a folder of MobileNetV3-small weights."""
+    providers: tuple[str, ...] = fixed(("CPUExecutionProvider",), min_length=1)
+    """ONNX Runtime's execution providers, in order of preference."""
+
+    def backbone(self) -> Backbone:
+        return shared_backbone(self.model, self.providers)
+
+
+class DetectorStage(Stage[DetectorSettings]):
+    """Confidence maps, of trained detectors or from another detector's boxes, times the priors;
+    then detections, with their facing, distance and 3D box."""
 
     kind = "detector"
-    reads = (FRAME, DEPTH, GIVEN_BOXES)
-    writes = (DETECTIONS,)
+    reads = (FRAME, DEPTH, GIVEN_BOXES, PRIORS)
+    writes = (DETECTIONS, CONFIDENCE)
 
-    def process(self, frame: Frame, depth: Depth, given: ObjectArray) -> tuple[ObjectArray]:
-        if frame.camera is None:
-            return (given,)
-        size = (frame.camera.width, frame.camera.height)
-        lifted = tuple(lift_detection(found, depth, size) for found in given.objects)
-        return (ObjectArray(frame.header, lifted),)
+    def setup(self) -> None:
+        self._trained: dict[int, Detector] = {}
+        self._scale, self._given = ScoreScale(), False
+
+    def prepare(self) -> None:
+        versions = {} if self.settings.source == "given" else self.store.detectors()
+        self._trained = {n: x for n, x in self._trained.items() if n in versions.values()}
+        for label, version in versions.items():
+            if version in self._trained:
+                self._trained[version].label = label
+            elif arrays := self.store.detector(version):
+                detector = Detector.restored(label, arrays)
+                detector.try_out(self.settings.backbone())
+                self._trained[version] = detector
+
+    def process(
+        self, frame: Frame, depth: Depth, given: ObjectArray, priors: Priors
+    ) -> tuple[ObjectArray, Confidence]:
+        self._given |= bool(given.objects)
+        source, parts = self.settings.source, []
+        if external := source == "given" or (source == "auto" and self._given):
+            parts = list(self._rescore(given, priors, depth))
+        elif frame.image is not None:
+            parts = list(self._detect(frame.image, priors, depth))
+        objects = [found for part in parts for found in part.objects]
+        if frame.camera is not None:
+            size = (frame.camera.width, frame.camera.height)
+            objects = [
+                lift_detection(x, depth, size) if external or x.score > LEAST_MEASURED else x
+                for x in objects
+            ]
+        boxes = np.vstack([np.empty((0, 4)), *(x.cells.boxes for x in parts)])
+        odds = np.concatenate([[], *(x.cells.odds for x in parts)])
+        gains = np.concatenate([[], *(x.gains for x in parts)])
+        confidence = Confidence(frame.header, priors.lens, boxes, expit(odds), expit(odds + gains))
+        return ObjectArray(frame.header, tuple(objects)), confidence
+
+    def _detect(self, image: Array, priors: Priors, depth: Depth) -> Iterator[Findings]:
+        self.prepare()
+        detectors = list(self._trained.values())
+        if self.settings.hog_people and all(x.label != "person" for x in detectors):
+            detectors.append(Detector("person", HogHead()))
+        if detectors:
+            image, scale = working_size(image)
+            sight, margin = Sight(image, self.settings.backbone()), self.settings.facing_margin
+            yield from (detect(x, sight, scale, priors, depth, margin) for x in detectors)
+
+    def _rescore(self, given: ObjectArray, priors: Priors, depth: Depth) -> Iterator[Findings]:
+        odds = self._scale.odds(np.array([x.score for x in given.objects], float))
+        cells = Cells(as_array([x.box for x in given.objects]), odds)
+        labels = [x.label for x in given.objects]
+        for label in dict.fromkeys(labels):
+            own = cells.take(np.array([x == label for x in labels]))
+            yield rescore(label, own, priors, depth, self.settings.given_threshold)

@@ -1,6 +1,5 @@
 """Neural maps of each object's quantities, or of numbers on any topics."""
 
-import math
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -20,7 +19,7 @@ from tectum.stages.base import (
     map_topic,
 )
 from tectum.stages.signals import SignalCoder, SignalSettings
-from tectum.vision.quantities import object_quantities
+from tectum.vision.quantities import camera_key, object_quantities
 
 Quantity = Literal["class", "size", "aspect", "row", "column", "distance"]
 REMEMBERED_TRACKS = 4096
@@ -83,7 +82,7 @@ class EncoderStage(Stage[EncoderSettings]):
         objects = recognized.objects
         numbers = object_quantities(objects, frame.camera)
         blank = partial(
-            NeuralMap, frame.header, ids=tuple(x.id for x in objects), origin=_origin(frame)
+            NeuralMap, frame.header, ids=tuple(x.id for x in objects), origin=camera_key(frame)
         )
         maps = []
         for quantity in self.settings.quantities:
@@ -105,10 +104,6 @@ class EncoderStage(Stage[EncoderSettings]):
             self._measured[found.id] = None
             if len(self._measured) > REMEMBERED_TRACKS:
                 del self._measured[next(iter(self._measured))]
+        if found.score < found.threshold:
+            return 0.0
         return float(found.id in self._measured) if found.label == UNKNOWN else found.score
-
-
-def _origin(frame: Frame) -> str:
-    """The frame and the rough field of view, which outlast a new resolution or calibration."""
-    angle = math.degrees(math.atan2(frame.camera.cx, frame.camera.fx)) if frame.camera else 0
-    return f"{frame.header.frame_id} {8 * round(angle / 4)}"

@@ -13,8 +13,8 @@ from tectum.stages.base import FRAME, OBJECTS, RECOGNIZED, Settings, Stage, fixe
 class LocatorSettings(Settings):
     prediction: str = fixed("associator/distance")
     """The map that holds each object's learnt distance."""
-    min_score: float = Field(0.0, ge=0, le=1)
-    """Objects that score less are left out."""
+    min_score: float = Field(-1.0, ge=-1, le=1)
+    """Objects that score less are left out. Below 0, each detector's own threshold holds."""
 
 
 class LocatorStage(Stage[LocatorSettings]):
@@ -28,11 +28,12 @@ class LocatorStage(Stage[LocatorSettings]):
 
     def process(self, frame: Frame, seen: ObjectArray, learnt: NeuralMap) -> tuple[ObjectArray]:
         readings = zip(learnt.ids, learnt.values, learnt.spreads, strict=False)
+        least = self.settings.min_score
         guesses = {number: (value, spread) for number, value, spread in readings}
         objects = [
             _with_guess(found, *guesses.get(found.id, (math.nan, math.nan)), frame.camera)
             for found in seen.objects
-            if found.score >= self.settings.min_score
+            if found.score >= (found.threshold if least < 0 else least)
         ]
         if frame.target_frame is None or frame.to_target is None:
             return (ObjectArray(frame.header, tuple(objects)),)

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from tectum.records import Frame, ObjectArray
-from tectum.stages.base import DETECTIONS, FRAME, REGIONS, TRACKS, Settings, Stage
+from tectum.records import Forecast, Frame, ObjectArray, Priors
+from tectum.stages.base import DETECTIONS, FORECAST, FRAME, PRIORS, REGIONS, TRACKS, Settings, Stage
 from tectum.vision.tracking import Tracker, merge
 
 
@@ -15,19 +15,20 @@ class TrackerSettings(Settings):
 
 
 class TrackerStage(Stage[TrackerSettings]):
-    """Regions and detections merged into objects, with stable ids and velocities."""
+    """Regions and detections merged into objects, with stable ids and velocities. A detection that
+    is missed is bridged for up to half a second."""
 
     kind = "tracker"
-    reads = (FRAME, REGIONS, DETECTIONS)
-    writes = (TRACKS,)
+    reads = (FRAME, REGIONS, DETECTIONS, PRIORS)
+    writes = (TRACKS, FORECAST)
 
     def setup(self) -> None:
         self._tracker = Tracker()
 
     def process(
-        self, frame: Frame, regions: ObjectArray, detections: ObjectArray
-    ) -> tuple[ObjectArray]:
+        self, frame: Frame, regions: ObjectArray, detections: ObjectArray, priors: Priors
+    ) -> tuple[ObjectArray, Forecast]:
         found = merge(regions.objects, detections.objects)
         patience, acceleration = self.settings.patience, self.settings.acceleration
-        tracked = self._tracker.update(frame, found, patience, acceleration)
-        return (ObjectArray(frame.header, tracked),)
+        tracked = self._tracker.update(frame, found, patience, acceleration, priors.strength)
+        return ObjectArray(frame.header, tracked), self._tracker.forecast(frame)

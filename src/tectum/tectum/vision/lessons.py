@@ -93,6 +93,7 @@ class Lesson:
         self.lost = self._track is not None
         if self._broken:
             return
+        objects = [x for x in objects if x.score >= x.threshold and not x.bridged]
         try:
             found = (self._choose if self._track is None else with_id(self._track))(frame, objects)
         except TectumError as error:

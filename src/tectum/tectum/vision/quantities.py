@@ -1,14 +1,30 @@
 """Numbers that describe an object, in units that do not depend on the lens."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from tectum.geometry.boxes import as_array
-from tectum.records import Array, Camera, Object
+from tectum.records import Array, Camera, Frame, Object
 
 BORDER = 1.5
 """Pixels from the image's edge within which a box is taken to be cut off."""
+
+
+def lens_of(frame: Frame) -> Camera:
+    """The camera; or, without a calibration, one as wide as it is deep."""
+    if frame.camera is not None:
+        return frame.camera
+    width, height = frame.image.shape[1::-1] if frame.image is not None else (0, 0)
+    columns, rows = width or 1920, height or 1080
+    return Camera(width, height, columns, columns, columns / 2, rows / 2)
+
+
+def camera_key(frame: Frame) -> str:
+    """The frame and the rough field of view, which outlast a new resolution or calibration."""
+    angle = math.degrees(math.atan2(frame.camera.cx, frame.camera.fx)) if frame.camera else 0
+    return f"{frame.header.frame_id} {8 * round(angle / 4)}"
 
 
 def object_quantities(objects: Sequence[Object], camera: Camera | None) -> dict[str, Array]:
@@ -19,7 +35,8 @@ def object_quantities(objects: Sequence[Object], camera: Camera | None) -> dict[
     from a short one.
     """
     distance = [
-        None if x.distance_source in ("learned", "support") else x.distance for x in objects
+        None if x.bridged or x.distance_source in ("learned", "support") else x.distance
+        for x in objects
     ]
     quantities = {"distance": np.array(distance, float)}
     if camera is None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tectum.geometry.lenses import ideal_calibration
 from tectum.io import pictures
 from tectum.io.ros import markers, sensors, wire
 from tectum.io.ros.types import Build, Message
-from tectum.records import Array, Depth, Frame, NeuralMap, ObjectArray, Saliency
+from tectum.records import Array, Confidence, Depth, Frame, NeuralMap, ObjectArray, Priors, Saliency
 
 Records = Mapping[str, Any]
 
@@ -35,6 +36,9 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
         frame = records["frame"]
         return _image(pictures.annotated(frame, records[name].objects), frame, build)
 
+    def prior(records: Records, build: Build) -> Message | None:
+        return _image(pictures.prior_picture(records[name], records["depth"]), records[name], build)
+
     def boxes_2d(records: Records, build: Build) -> Message:
         # Pixel boxes belong to the image, whichever frame the 3D results are given in.
         return markers.detections_2d(records[name], records["frame"].header, build)
@@ -58,6 +62,11 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
             info,
         ],
         Saliency: [image("/image", pictures.saliency_picture)],
+        Priors: [Outlet(f"{name}/image", "sensor_msgs/Image", prior)],
+        Confidence: [
+            image("/image", pictures.confidence_picture),
+            image("/without_priors", partial(pictures.confidence_picture, before=True)),
+        ],
         NeuralMap: [
             image("/image", pictures.map_picture),
             view("/markers", "visualization_msgs/MarkerArray", relief),

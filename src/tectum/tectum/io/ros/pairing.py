@@ -163,6 +163,8 @@ class Pairer:
                 messages[role] = partner[1]
                 if partner[0] == stamp:  # so that streams without stamps pair in their order
                     del stream.queue[[x[0] for x in stream.queue].index(stamp)]
+            elif partner and role == "detections" and role not in lacking:
+                pass  # a slow detector leaves frames out, and tracks bridge them
             elif partner:
                 offset = f"is stamped {(partner[0] - stamp) / NANOSECONDS:+.3f} s from it"
                 self._warn(

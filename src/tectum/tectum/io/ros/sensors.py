@@ -14,7 +14,7 @@ from tectum.io.calibration import calibration_from
 from tectum.io.files import decode_picture, depth_in_metres, depth_in_millimetres
 from tectum.io.ros.rvl import decode_rvl
 from tectum.io.ros.types import Build, Message
-from tectum.records import NANOSECONDS, Array, Calibration, Header, Object
+from tectum.records import NANOSECONDS, UNKNOWN, Array, Calibration, Header, Object
 
 DEPTH_HEADER_BYTES = 12
 FLOAT32, FLOAT64 = 7, 8
@@ -232,17 +232,26 @@ def encode_tf(children: dict[str, Array], parent: Header, build: Build) -> Messa
 
 
 def decode_detections(message: Message) -> tuple[Object, ...]:
-    """A Detection2DArray, each box with its likeliest class."""
+    """Of vision_msgs, each box with its likeliest class, or of yolo_msgs."""
     found = []
     for detection in message.detections:
-        if not hasattr(detection.bbox.center, "position"):
+        bbox = detection.bbox
+        if not hasattr(bbox.center, "position"):
             raise TectumError("the detections use vision_msgs from before Humble; convert the bag")
-        x, y = components(detection.bbox.center.position, "xy")
-        half_x, half_y = detection.bbox.size_x / 2, detection.bbox.size_y / 2
-        box = (x - half_x, y - half_y, x + half_x, y + half_y)
-        best = max((r.hypothesis for r in detection.results), key=lambda h: h.score, default=None)
-        score = best.score if best else 1.0
-        if not (np.isfinite(box).all() and half_x >= 0 <= half_y and 0 <= score <= 1):
-            raise TectumError("a detection has no valid box or no score from 0 to 1; mend its node")
-        found.append(Object(box, best.class_id, score) if best and best.class_id else Object(box))
+        if hasattr(detection, "class_name"):
+            (width, height), guesses = (
+                components(bbox.size, "xy"),
+                [(detection.score, detection.class_name)],
+            )
+        else:
+            width, height = bbox.size_x, bbox.size_y
+            guesses = [(x.hypothesis.score, x.hypothesis.class_id) for x in detection.results]
+        (x, y), (score, label) = (
+            components(bbox.center.position, "xy"),
+            max(guesses, default=(1, "")),
+        )
+        if not (np.abs([x, y, width, height, score]) < 1e9).all() or min(width, height) < 0:
+            raise TectumError("a detection has no valid box or score; mend its node")
+        box = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+        found.append(Object(box, label or UNKNOWN, float(score)))
     return tuple(found)

@@ -18,7 +18,7 @@ ROLES = {
     "depth": (IMAGE, COMPRESSED),
     "depth_info": (INFO,),
     "cloud": (CLOUD,),
-    "detections": ("vision_msgs/msg/Detection2DArray",),
+    "detections": ("vision_msgs/msg/Detection2DArray", "yolo_msgs/msg/DetectionArray"),
 }
 NONE = "none"
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")

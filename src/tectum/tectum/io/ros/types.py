@@ -32,6 +32,26 @@ VISION_MSGS = {
         for n in (2, 3)
     },
 }
+# The fields of yolo_ros's messages, for bags that hold no definitions.
+YOLO_MSGS = {
+    "Point2D": "float64 x\nfloat64 y",
+    "Vector2": "float64 x\nfloat64 y",
+    "Pose2D": "yolo_msgs/Point2D position\nfloat64 theta",
+    "BoundingBox2D": "yolo_msgs/Pose2D center\nyolo_msgs/Vector2 size",
+    "BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size\nstring frame_id",
+    "Mask": "int32 height\nint32 width\nyolo_msgs/Point2D[] data",
+    "KeyPoint2D": "int32 id\nyolo_msgs/Point2D point\nfloat64 score",
+    "KeyPoint3D": "int32 id\ngeometry_msgs/Point point\nfloat64 score",
+    "KeyPoint2DArray": "yolo_msgs/KeyPoint2D[] data",
+    "KeyPoint3DArray": "yolo_msgs/KeyPoint3D[] data\nstring frame_id",
+    "Detection": (
+        "int32 class_id\nstring class_name\nfloat64 score\nstring id\n"
+        "yolo_msgs/BoundingBox2D bbox\nyolo_msgs/BoundingBox3D bbox3d\nyolo_msgs/Mask mask\n"
+        "yolo_msgs/KeyPoint2DArray keypoints\nyolo_msgs/KeyPoint3DArray keypoints3d"
+    ),
+    "DetectionArray": "std_msgs/Header header\nyolo_msgs/Detection[] detections",
+}
+FOREIGN = {"vision_msgs": VISION_MSGS, "yolo_msgs": YOLO_MSGS}
 
 
 class Build(Protocol):
@@ -45,10 +65,11 @@ def full_name(type_name: str) -> str:
 
 @cache
 def typestore() -> Typestore:
-    """The common types, and vision_msgs."""
+    """The common types, and those of other detectors."""
     store = get_typestore(Stores.ROS2_JAZZY)
-    for name, text in VISION_MSGS.items():
-        store.register(get_types_from_msg(text, f"vision_msgs/msg/{name}"))
+    for package, definitions in FOREIGN.items():
+        for name, text in definitions.items():
+            store.register(get_types_from_msg(text, f"{package}/msg/{name}"))
     return store
 
 

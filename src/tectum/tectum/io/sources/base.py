@@ -11,6 +11,8 @@ from tectum.errors import TectumError
 from tectum.geometry.transforms import STILL_FRAME
 from tectum.io.boxes import Annotations, as_detections, read_boxes
 from tectum.io.calibration import read_calibrations
+from tectum.io.coco import read_coco
+from tectum.io.label_folders import read_label_folder
 from tectum.io.tracklets import read_tracklets
 from tectum.records import NANOSECONDS, Capture, Header, Readings, Signal
 
@@ -47,6 +49,8 @@ class Source(ABC):
     """Whether its frames are unrelated."""
     topics: Mapping[str, str] = {}
     """In a bag, the topic of each role."""
+    pictures: Mapping[int, Path] = {}
+    """Each frame's file, where frames are files."""
 
     def __init__(self, path: Path, options: SourceOptions) -> None:
         self.path, self.options = path, options
@@ -108,10 +112,20 @@ class Source(ABC):
         return Header(round(index * NANOSECONDS / self.rate), CAMERA_FRAME)
 
     def _given_boxes(self) -> Annotations | None:
-        if self.options.detections is None:
-            return None
-        path = Path(self.options.detections)
+        given = self.options.detections
+        return None if given is None else self.boxes_in(Path(given).expanduser())
+
+    def boxes_in(self, path: Path) -> Annotations:
+        """From a file or folder of any supported kind, by this recording's frames."""
+        if path.suffix.lower() == ".json":
+            return read_coco(path, self.pictures, self._coco_file())
+        if path.is_dir():
+            return read_label_folder(path, self.pictures)
         return read_tracklets(path) if path.suffix.lower() == ".xml" else read_boxes(path)
+
+    def _coco_file(self) -> Path | None:
+        """That of the true boxes, which says what a results file's numbers stand for."""
+        return None
 
     def _with_target(self, capture: Capture) -> Capture:
         target = self.options.target_frame

@@ -1,5 +1,6 @@
 """A folder of colour images, with depth images, poses and a calibration where it has them."""
 
+import glob
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import cv2
 
 from tectum.errors import TectumError
+from tectum.io.boxes import Annotations
 from tectum.io.calibration import read_calibrations
 from tectum.io.files import depth_in_metres, list_pictures, read_matrix, read_picture
 from tectum.io.sources.base import Source, SourceOptions
@@ -24,12 +26,31 @@ def find_images(folder: Path) -> tuple[list[Path], list[Path]]:
     depths = [path for path in loose if "depth" in path.stem.lower()]
     colours = [path for path in loose if "depth" not in path.stem.lower()]
     if colour_folder := next((children[n] for n in COLOUR_FOLDERS if n in children), None):
-        colours = list_pictures(colour_folder)
+        colours = list_pictures(colour_folder) or list_pictures(colour_folder / "train")
     return colours, list_pictures(children["depth"]) if "depth" in children else depths
 
 
 def _instant(path: Path) -> str:
     return _ROLE.sub("", path.stem)
+
+
+def _find_labels(root: Path, images: Path) -> Path | None:
+    """YOLO's folder or COCO's file, in the places where their tools put them."""
+    images = images.absolute()
+    beside = [images.with_name("labels"), images.parent.parent / "labels" / images.name, images]
+    folders = beside if "images" in (images.name, images.parent.name) else [images, root / "labels"]
+    stems = {picture.stem for picture in list_pictures(images)}
+    for folder in folders:
+        if any(file.stem in stems for file in folder.glob("*.txt")):
+            return folder
+    files = [*root.glob("*.json"), *images.glob("*.json"), *root.glob("annotations/*.json")]
+    files += images.parent.glob(f"annotations/instances_{glob.escape(images.name)}.json")
+    named = {
+        x.resolve()
+        for x in files
+        if re.search("coco|annotations|instances|labels|result.json", x.name.lower())
+    }
+    return min(named, key=lambda x: (images.name not in x.name, x), default=None)
 
 
 class ImageFolder(Source):
@@ -39,6 +60,9 @@ class ImageFolder(Source):
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(path, options)
         self._colours, depths = find_images(path)
+        self.pictures = dict(enumerate(self._colours))
+        self._labels = _find_labels(path, self._colours[0].parent)
+        self.stills = self._labels is not None and not depths
         self._depths = {_instant(depth): depth for depth in depths}
         if depths and not any(_instant(colour) in self._depths for colour in self._colours):
             raise TectumError(
@@ -51,6 +75,17 @@ class ImageFolder(Source):
 
     def __len__(self) -> int:
         return len(self._colours)
+
+    def annotations(self) -> Annotations:
+        if self._labels is None:
+            raise TectumError(
+                f"{self.path} has no true boxes; put a COCO .json file or YOLO's labels/ beside "
+                "the images"
+            )
+        return self.boxes_in(self._labels)
+
+    def _coco_file(self) -> Path | None:
+        return self._labels if self._labels and self._labels.is_file() else None
 
     def read(self, frames: range) -> Iterator[Capture]:
         for index in frames:

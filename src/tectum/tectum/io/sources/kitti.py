@@ -27,15 +27,14 @@ def choose_sequence(folder: Path, names: list[str], wanted: str | None) -> str:
 class _Kitti(Source):
     profile = "road"
     rate = 10.0
-    _lefts: dict[int, Path]
     _right_folder: Path
     _scan_folder: Path
 
     def __len__(self) -> int:
-        return max(self._lefts, default=-1) + 1
+        return max(self.pictures, default=-1) + 1
 
     def _capture(self, index: int, header: Header, rig: Rig, pose: Array | None) -> Capture:
-        left = self._lefts[index]
+        left = self.pictures[index]
         right, scan = self._right_folder / left.name, self._scan_folder / f"{left.stem}.bin"
         points = None
         if scan.exists():
@@ -59,18 +58,20 @@ class KittiRaw(_Kitti):
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(path, options)
         self._rig = Rig.of_day(path.resolve().parent)
-        self._lefts = dict(enumerate(list_pictures(path / "image_02" / "data")))
+        self.pictures = dict(enumerate(list_pictures(path / "image_02" / "data")))
         self._right_folder = path / "image_03" / "data"
         self._scan_folder = path / "velodyne_points" / "data"
         self._stamps = read_stamps(path / "image_02" / "timestamps.txt")
-        if len(self._stamps) != len(self._lefts):
+        if len(self._stamps) != len(self.pictures):
             raise TectumError(
-                f"{path / 'image_02'} has {len(self._lefts)} images and {len(self._stamps)} "
+                f"{path / 'image_02'} has {len(self.pictures)} images and {len(self._stamps)} "
                 "time stamps; download the drive again"
             )
 
     def read(self, frames: range) -> Iterator[Capture]:
-        fixes = [self.path / "oxts" / "data" / f"{left.stem}.txt" for left in self._lefts.values()]
+        fixes = [
+            self.path / "oxts" / "data" / f"{left.stem}.txt" for left in self.pictures.values()
+        ]
         origin = next((read_fix(fix) for fix in fixes if fix.exists()), None)
         to_imu = np.linalg.inv(self._rig.from_imu)
         for index in frames:
@@ -95,10 +96,10 @@ class KittiTracking(_Kitti):
         choices = names if options.sequence or not pictured else pictured
         self._name = choose_sequence(path, choices, options.sequence)
         self._rig = Rig.of_file(path / "calib" / f"{self._name}.txt")
-        self._lefts = numbered_pictures(path / "image_02" / self._name, 0)
+        self.pictures = numbered_pictures(path / "image_02" / self._name, 0)
         self._right_folder = path / "image_03" / self._name
         self._scan_folder = path / "velodyne" / self._name
-        self._length = max(self._lefts or self.annotations(), default=-1) + 1
+        self._length = max(self.pictures or self.annotations(), default=-1) + 1
 
     def __len__(self) -> int:
         return self._length
@@ -107,13 +108,17 @@ class KittiTracking(_Kitti):
         poses = self._poses()
         for index in frames:
             header, pose = self._header(index), poses.get(index)
-            if index in self._lefts:
+            if index in self.pictures:
                 yield self._capture(index, header, self._rig, pose)
-            elif not self._lefts:
+            elif not self.pictures:
                 yield Capture(header, None, self._rig.left, pose=pose, index=index)
 
     def annotations(self) -> Annotations:
         return read_boxes(self.path / "label_02" / f"{self._name}.txt")
+
+    def boxes_in(self, path: Path) -> Annotations:
+        """A folder may hold a file for each sequence."""
+        return super().boxes_in(next(path.glob(f"{self._name}.txt*"), path))
 
     def _poses(self) -> dict[int, Array]:
         path = self.path / "oxts" / f"{self._name}.txt"
@@ -129,24 +134,13 @@ class KittiObject(_Kitti):
 
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(path, options)
-        self._lefts = dict(enumerate(list_pictures(path / "image_2")))
+        self.pictures = dict(enumerate(list_pictures(path / "image_2")))
         self._right_folder, self._scan_folder = path / "image_3", path / "velodyne"
 
     def read(self, frames: range) -> Iterator[Capture]:
         for index in frames:
-            rig = Rig.of_file(self.path / "calib" / f"{self._lefts[index].stem}.txt")
+            rig = Rig.of_file(self.path / "calib" / f"{self.pictures[index].stem}.txt")
             yield self._capture(index, self._header(index), rig, None)
 
     def annotations(self) -> Annotations:
-        return self._boxes_in(self.path / "label_2")
-
-    def _given_boxes(self) -> Annotations | None:
-        given = self.options.detections
-        return None if given is None else self._boxes_in(Path(given))
-
-    def _boxes_in(self, folder: Path) -> Annotations:
-        files = {index: folder / f"{left.stem}.txt" for index, left in self._lefts.items()}
-        boxes = {i: read_boxes(file).get(0, []) for i, file in files.items() if file.exists()}
-        if not boxes:
-            raise TectumError(f"{folder} has no boxes; give a folder with a .txt for each image")
-        return boxes
+        return self.boxes_in(self.path / "label_2")

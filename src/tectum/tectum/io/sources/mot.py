@@ -31,18 +31,20 @@ class MotSequence(Source):
             raise TectumError(
                 f"{file} is malformed; give frameRate and seqLength under [Sequence]"
             ) from None
-        self._images = numbered_pictures(path / parser.get("sequence", "imdir", fallback="img1"), 1)
-        self._length = max(self._images, default=length - 1) + 1
+        self.pictures = numbered_pictures(
+            path / parser.get("sequence", "imdir", fallback="img1"), 1
+        )
+        self._length = max(self.pictures, default=length - 1) + 1
 
     def __len__(self) -> int:
         return self._length
 
     def read(self, frames: range) -> Iterator[Capture]:
         for index in frames:
-            if index in self._images:
-                path = self._images[index]
+            if index in self.pictures:
+                path = self.pictures[index]
                 yield Capture(self._header(index), read_picture(path), index=index, name=path.stem)
-            elif not self._images:
+            elif not self.pictures:
                 yield Capture(self._header(index), None, index=index)
 
     def annotations(self) -> Annotations:

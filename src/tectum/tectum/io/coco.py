@@ -1,0 +1,125 @@
+"""COCO's JSON: true boxes, a detector's results, and labels that Tectum made."""
+
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
+from typing import Annotated
+
+import cv2
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+
+from tectum.errors import TectumError
+from tectum.io.boxes import DONT_CARE, Annotation, Annotations
+from tectum.io.files import read_text
+from tectum.records import Object
+from tectum.vision.detection.examples import Example
+from tectum.writing import whole
+
+CATEGORIES = """person, bicycle, car, motorcycle, airplane, bus, train, truck, boat, traffic light,
+fire hydrant, , stop sign, parking meter, bench, bird, cat, dog, horse, sheep, cow, elephant, bear,
+zebra, giraffe, , backpack, umbrella, , , handbag, tie, suitcase, frisbee, skis, snowboard,
+sports ball, kite, baseball bat, baseball glove, skateboard, surfboard, tennis racket, bottle, ,
+wine glass, cup, fork, knife, spoon, bowl, banana, apple, sandwich, orange, broccoli, carrot,
+hot dog, pizza, donut, cake, chair, couch, potted plant, bed, , dining table, , , toilet, , tv,
+laptop, mouse, remote, keyboard, cell phone, microwave, oven, toaster, sink, refrigerator, , book,
+clock, vase, scissors, teddy bear, hair drier, toothbrush"""
+"""By id from 1, for a results file that comes without names."""
+log = logging.getLogger(__name__)
+
+Extent = Annotated[FiniteFloat, Field(ge=0)]
+
+
+class _Box(BaseModel):
+    image_id: int | str
+    category_id: int
+    bbox: tuple[FiniteFloat, FiniteFloat, Extent, Extent]
+    score: FiniteFloat = 1.0
+    iscrowd: bool = False
+
+
+class _Image(BaseModel):
+    id: int | str
+    file_name: str
+
+
+class _Category(BaseModel):
+    id: int
+    name: str
+
+
+class _File(BaseModel):
+    annotations: list[_Box]
+    images: list[_Image] = []
+    categories: list[_Category] = []
+
+
+def read_coco(path: Path, pictures: Mapping[int, Path], truth: Path | None = None) -> Annotations:
+    """By frame. Results name neither images nor classes: those come from `truth` if there is one;
+    or else an image's id is its file's name, or its frame where frames are no files."""
+    file = _read(path)
+    about = _read(truth) if truth and not file.images else file
+    names = {x.id: x.name for x in about.categories} or dict(enumerate(CATEGORIES.split(","), 1))
+    stems = {str(x.id): PureWindowsPath(x.file_name).stem for x in about.images}
+    frames = {_plain(picture.stem): index for index, picture in pictures.items()}
+
+    def frame_of(image: int | str) -> int | None:
+        name = _plain(stems.get(str(image), str(image)))
+        return frames.get(name) if pictures or not name.isdecimal() else int(name)
+
+    boxes: Annotations = {n: [] for x in file.images if (n := frame_of(x.id)) is not None}
+    lost = [box.image_id for box in file.annotations if frame_of(box.image_id) is None]
+    for box in file.annotations:
+        if (frame := frame_of(box.image_id)) is not None:
+            x, y, width, height = box.bbox
+            label = names.get(box.category_id, "").strip().lower() or f"class {box.category_id}"
+            found = Object(
+                (x, y, x + width, y + height), DONT_CARE if box.iscrowd else label, box.score
+            )
+            boxes.setdefault(frame, []).append(Annotation(found, not box.iscrowd))
+    if lost:
+        example = stems.get(str(lost[0]), lost[0])
+        problem = f"{len(lost)} boxes of {path} match no image, such as '{example}'"
+        if len(lost) == len(file.annotations):
+            raise TectumError(f"all {problem}; give the images that they were made for")
+        log.warning("%s", problem)
+    return boxes
+
+
+def write_coco(folder: Path, label: str, examples: Mapping[int, Example], about: str) -> None:
+    """`annotations.json`, and `images/` by frame. An ignored area is written as a crowd."""
+    images = []
+    boxes: list[dict[str, object]] = []
+    for frame, example in examples.items():
+        name, (height, width) = f"{frame:06d}.jpg", example.image.shape[:2]
+        with whole(folder / "images" / name) as scratch:
+            cv2.imencode(".jpg", example.image)[1].tofile(scratch)
+        images.append({"id": frame, "file_name": name, "width": width, "height": height})
+        for crowd, group in enumerate((example.boxes, example.ignored)):
+            for x, y, right, bottom in group.clip(0, (width, height) * 2).round(2).tolist():
+                size = (round(right - x, 2), round(bottom - y, 2))
+                box = {"bbox": (x, y, *size), "area": size[0] * size[1], "iscrowd": crowd}
+                boxes.append({"id": len(boxes) + 1, "image_id": frame, "category_id": 1, **box})
+    content = {"info": {"description": about}, "categories": [{"id": 1, "name": label}]}
+    with whole(folder / "annotations.json") as scratch:
+        scratch.write_text(json.dumps(content | {"images": images, "annotations": boxes}))
+
+
+def _plain(name: str) -> str:
+    return str(int(name)) if name.isdecimal() and len(name) < 100 else name
+
+
+def _read(path: Path) -> _File:
+    try:
+        content = json.loads(read_text(path))
+        return _File.model_validate(
+            {"annotations": content} if isinstance(content, list) else content
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))
+        raise TectumError(
+            f"{path} is no COCO file: {where}: {fault['msg']}; export it again"
+        ) from None
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise TectumError(f"{path} is not valid JSON: {error}; export it again") from None

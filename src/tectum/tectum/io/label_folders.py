@@ -1,0 +1,77 @@
+"""Folders with a text file of boxes for each image: YOLO's, or KITTI's."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from tectum.errors import TectumError
+from tectum.io.boxes import KITTI_OBJECT_COLUMNS, Annotation, Annotations, read_boxes
+from tectum.io.files import parse_numbers, parse_yaml, read_rows, read_text
+from tectum.records import Object
+
+NAME_FILES = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml")
+log = logging.getLogger(__name__)
+
+
+def read_label_folder(folder: Path, pictures: Mapping[int, Path]) -> Annotations:
+    """By frame. An image without a file is not labelled; one with an empty file shows nothing."""
+    files = {x.stem: x for x in sorted(folder.glob("*.txt")) if x.name not in NAME_FILES}
+    labelled = {index: files[x.stem] for index, x in pictures.items() if x.stem in files}
+    if not labelled:
+        raise TectumError(f"{folder} has no boxes; give a folder with a .txt for each image")
+    if lost := sorted({*files.values()} - {*labelled.values()}):
+        log.warning("%d files of %s match no image, such as %s", len(lost), folder, lost[0].name)
+    names = _class_names(folder)
+    return {index: _read(file, pictures[index], names) for index, file in labelled.items()}
+
+
+def _read(file: Path, picture: Path, names: Mapping[int, str]) -> list[Annotation]:
+    rows = [row for row in read_rows(file) if any(field[-1].isdigit() for field in row[1][1:])]
+    if not rows or (len(rows[0][1]) in KITTI_OBJECT_COLUMNS and rows[0][1][0][0].isalpha()):
+        return read_boxes(file).get(0, [])
+    size, boxes = _size(picture), []
+    for line, fields in rows:
+        kind, *values = parse_numbers(fields, file, line).tolist()
+        if len(values) in (4, 5):
+            middle, half = np.array(values[:2]), np.array(values[2:4]) / 2
+            points, score = np.array([middle - half, middle + half]), (*values, 1.0)[4]
+        else:  # an outline
+            points, score = np.reshape(values[: len(values) // 2 * 2], (-1, 2)), 1.0
+        if len(values) < 4 or np.abs(points).max() > 3 or kind != round(kind):
+            raise TectumError(
+                f"{file}, line {line}, is no YOLO label; write the class's number, then the box's "
+                "middle and size as shares of the image"
+            )
+        box = (*(points.min(axis=0) * size).tolist(), *(points.max(axis=0) * size).tolist())
+        boxes.append(Annotation(Object(box, names.get(int(kind), str(int(kind))), score)))
+    return boxes
+
+
+def _size(picture: Path) -> tuple[int, int]:
+    """Width and height when upright, from the header alone."""
+    try:
+        with Image.open(picture) as image:
+            turned = image.getexif().get(ExifTags.Base.Orientation, 1) > 4
+            return (image.height, image.width) if turned else image.size
+    except (OSError, Image.DecompressionBombError):
+        raise TectumError(f"{picture} is damaged or too large; replace it") from None
+
+
+def _class_names(folder: Path) -> dict[int, str]:
+    places = [folder, *list(folder.absolute().parents)[:2]]
+    file = next(
+        (x for place in places for name in NAME_FILES if (x := place / name).is_file()), None
+    )
+    if file is None:
+        return {}
+    names = [line for line in read_text(file).splitlines() if line.strip()]
+    if file.suffix == ".yaml":
+        content = parse_yaml(read_text(file), file)
+        names = content.get("names") if isinstance(content, dict) else None  # type: ignore[assignment]
+        if not isinstance(names, list | dict):
+            raise TectumError(f"{file} names no classes; add a list under 'names'")
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    return {number: str(name).strip().lower() for number, name in pairs}

@@ -1,0 +1,65 @@
+"""What a detector was trained on: a page to look at, and a data set to take away."""
+
+import math
+from pathlib import Path
+
+import cv2
+
+from tectum.errors import TectumError
+from tectum.io.coco import write_coco
+from tectum.io.files import read_text
+from tectum.io.results import REPORT_FILE
+from tectum.records import Array
+from tectum.report.digest import jpeg
+from tectum.report.page import template
+from tectum.training.fitting import spread
+from tectum.training.trainer import Training
+from tectum.vision.detection.examples import Example
+from tectum.writing import whole
+
+MADE_BY = "Model-labelled by Tectum"
+SHOWN = 6
+LEARNT, IGNORED = (80, 220, 60), (40, 200, 240)
+
+
+def claim_folder(out: Path) -> None:
+    """Refuse now, and not after minutes of work, to write over somebody's data set."""
+    out.mkdir(parents=True, exist_ok=True)
+    labels = out / "annotations.json"
+    ours = labels.exists() and MADE_BY in read_text(labels)[:200]
+    if not ours and (labels.exists() or (out / "images").exists()):
+        raise TectumError(f"{out} holds images or labels already; give --out another folder")
+
+
+def write_training(training: Training, title: str, out: Path) -> Path:
+    """Gives the path of the page."""
+    plan, shots = training.plan, training.shots
+    rounds = [
+        {
+            "this": this,
+            "boxes": sum(len(x.boxes) for x in this.examples.values()),
+            "pictures": {
+                shots[n].index: jpeg(_marked(this.examples[n]), 640)
+                for n in spread(sorted(this.examples), SHOWN)
+            },
+        }
+        for this in training.rounds
+    ]
+    page = template("training.html").render(
+        title=title, training=training, rounds=rounds, isnan=math.isnan
+    )
+    with whole(out / REPORT_FILE) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+    last = next((x for x in reversed(training.rounds) if x.kept), training.rounds[0])
+    if plan.teacher != "labels" or last is not training.rounds[0]:
+        examples = {shots[n].index: x for n, x in last.examples.items()}
+        write_coco(out, plan.label, examples, f"{MADE_BY}; teacher: {plan.teacher}")
+    return out / REPORT_FILE
+
+
+def _marked(example: Example) -> Array:
+    picture = example.image.copy()
+    for boxes, colour in ((example.ignored, IGNORED), (example.boxes, LEARNT)):
+        for low, high in boxes.clip(-1e4, 1e4).round().astype(int).reshape(-1, 2, 2).tolist():
+            cv2.rectangle(picture, low, high, colour, 2)
+    return picture

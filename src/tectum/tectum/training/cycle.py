@@ -1,0 +1,138 @@
+"""Rounds in which context and tracking teach the detector, and it teaches them in turn (the
+thesis's section 7.4). A round is kept only if it does no worse on frames that it never learnt."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from tectum.config import Config
+from tectum.geometry.boxes import iou
+from tectum.memory import Memory
+from tectum.records import Array
+from tectum.training.fitting import Fitter, ranked
+from tectum.training.footage import Shot
+from tectum.training.hindsight import label_by_tracks
+from tectum.vision.detection.detector import Detector
+from tectum.vision.detection.examples import Example
+from tectum.vision.detection.selection import Cells, select
+
+EXAM_SHARE, LEAST_FRAMES = 8, 12
+"""One frame in the first is held back, if there are as many as the second."""
+
+
+@dataclass(frozen=True)
+class Round:
+    examples: Mapping[int, Example]
+    """What it learnt from, by place in the footage."""
+    recovered: int
+    """Of their boxes, those that only context and tracking found."""
+    score: float
+    """AP on the exam; NaN if there is none."""
+    to_beat: float
+    detector: Detector
+    """The one in use after it."""
+
+    @property
+    def kept(self) -> bool:
+        return not self.score < self.to_beat
+
+
+def held_back(shots: Sequence[Shot], examples: Mapping[int, Example]) -> list[int]:
+    """Of stills, every eighth; of a video, the last stretch that has its share of the boxes."""
+    places = sorted(examples)
+    if len(places) < LEAST_FRAMES:
+        return []
+    if not any(shot.frame.follows for shot in shots):
+        parts = [places[n::EXAM_SHARE] for n in range(EXAM_SHARE)]
+    else:
+        parts = [part.tolist() for part in np.array_split(places, EXAM_SHARE)]
+    counts = np.array([sum(len(examples[n].boxes) for n in part) for part in parts])
+    fair = np.flatnonzero((counts >= counts.mean() / 2) & (counts <= counts.sum() / 3))
+    return parts[fair[-1]] if len(fair) else []
+
+
+def examined(shots: Sequence[Shot], exam: Sequence[Example]) -> set[int]:
+    """The shots that are in an earlier training's exam."""
+
+    def thumbnail(image: Array) -> Array:
+        return cv2.resize(image, (64, 48), interpolation=cv2.INTER_AREA).astype(np.int16)
+
+    known = [thumbnail(x.image) for x in exam]
+    small = map(thumbnail, (shot.image for shot in shots) if known else ())
+    return {n for n, x in enumerate(small) if np.abs(known - x).max(axis=(1, 2, 3)).min() < 8}
+
+
+def rounds(
+    detector: Detector,
+    shots: Sequence[Shot],
+    taught: Mapping[int, Example],
+    trusted: bool,
+    fitter: Fitter,
+    config: Config,
+    memory: Memory,
+) -> Iterator[Round]:
+    """Endless. `taught` is what the teacher said; if it is `trusted`, nothing is added to that."""
+    images, reserved, pupil = (
+        [shot.image for shot in shots],
+        examined(shots, detector.exam),
+        detector,
+    )
+    held: list[int] | None = None
+    while True:
+        found = fitter.winners(pupil, images)
+        labelling = label_by_tracks(shots, found, config, memory)
+        examples = {
+            n: x if n not in taught else taught[n] if trusted else _joined(taught[n], x)
+            for n, x in labelling.examples.items()
+            if n not in reserved
+        }
+        if held is None:
+            held = (
+                []
+                if detector.exam
+                else held_back(shots, {n: x for n, x in examples.items() if n not in taught})
+            )
+        examples = {n: x for n, x in examples.items() if n not in held}
+        if not any(len(x.boxes) for x in examples.values()):
+            return
+        learnt = list(examples.values())
+        head = fitter.head(learnt, detector.rehearsal, pupil.head, briefly=True)
+        exam = detector.exam
+        if not exam:
+            # Neither may mark its own work, so the tracks that both found together judge them.
+            seen = fitter.winners(fitter.calibrated(detector.label, head, (), learnt), images)
+            both = map(_pooled, fitter.winners(detector, images), seen)
+            agreed = label_by_tracks(shots, list(both), config, memory).examples
+            exam = tuple(agreed[n] for n in held)
+        pupil = fitter.calibrated(detector.label, head, exam, learnt)
+        before = ranked(fitter.winners(detector, [x.image for x in exam]), exam)
+        this = Round(
+            examples,
+            labelling.recovered,
+            pupil.validation,
+            before.average_precision() if exam else np.inf,
+            detector,
+        )
+        if exam and this.kept:
+            detector = replace(pupil, rehearsal=detector.rehearsal, exam=detector.exam)
+        yield replace(this, score=this.score if exam else 0.0, detector=detector)
+
+
+def _joined(taught: Example, tracked: Example) -> Example:
+    """What either found. The pupil's boxes are steadier than a teacher's that is not trusted."""
+    missed = iou(taught.boxes, tracked.boxes).max(axis=1, initial=0) < 0.3
+    ignored = np.vstack([taught.ignored, tracked.ignored, taught.boxes[missed]])
+    return replace(tracked, ignored=ignored)
+
+
+def _pooled(first: Cells, second: Cells) -> Cells:
+    """Two detectors' boxes as one's, with the mean of their log-odds; a miss counts as -3."""
+    both = Cells(np.vstack([first.boxes, second.boxes]), np.append(first.odds, second.odds))
+    boxes = select(both)[1]
+    votes = [
+        np.where(iou(boxes, x.boxes) > 0.5, x.odds, -3).max(axis=1, initial=-3)
+        for x in (first, second)
+    ]
+    return Cells(boxes, np.mean(votes, axis=0))

@@ -1,0 +1,1 @@
+"""What place, size and the last frames say about where objects are."""

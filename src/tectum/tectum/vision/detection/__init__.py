@@ -1,0 +1,1 @@
+"""Detectors: confidence maps over a whole frame, and the selection of boxes from them."""

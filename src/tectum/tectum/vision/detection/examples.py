@@ -1,0 +1,93 @@
+"""Frames to learn from, and variations of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from tectum.geometry.boxes import areas
+from tectum.records import Array
+
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+"""Wraps items, given their count and a title."""
+LEAST_SIDE = 8
+LEAST_VISIBLE = 0.35
+GREY = (104, 116, 124)
+
+
+def quietly(items: Iterable[Any], total: int, title: str) -> Iterable[Any]:
+    return items
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """An image of working size, and every box (n, 4) of one class in it."""
+
+    image: Array
+    boxes: Array
+    ignored: Array = field(default_factory=lambda: np.empty((0, 4)))
+    """Areas that are neither the class nor background."""
+    sides: Array | None = None
+    """Which way each box faces, as an index of SIDES, or -1."""
+
+
+def mirrored(example: Example) -> Example:
+    def flip(boxes: Array) -> Array:
+        return boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + np.array([1, 0, 1, 0]) * width
+
+    width = example.image.shape[1]
+    return Example(cv2.flip(example.image, 1), flip(example.boxes), flip(example.ignored))
+
+
+def warped(example: Example, scale: Array, shift: Array, size: tuple[int, int]) -> Example:
+    """Each pixel (x, y) moved to `scale * (x, y) + shift`. A box mostly cut off is ignored."""
+    matrix = np.column_stack([np.diag(scale), shift + (scale - 1) / 2])
+    image = cv2.warpAffine(example.image, matrix, size, borderValue=GREY)
+    whole, ignored = (
+        np.sort(x.reshape(-1, 2, 2) * scale + shift, axis=1).reshape(-1, 4)
+        for x in (example.boxes, example.ignored)
+    )
+    boxes = whole.clip(0, size * 2)
+    usable = areas(boxes) > LEAST_VISIBLE * areas(whole)
+    usable &= (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= LEAST_SIDE
+    return Example(image, boxes[usable], np.vstack([ignored, boxes[~usable]]))
+
+
+def relit(image: Array, random: np.random.Generator) -> Array:
+    """In other light and, now and then, in other colours."""
+    gains = random.uniform(0.7, 1.35) * random.uniform(0.92, 1.08, 3)
+    levels = np.linspace(0, 1, 256)[:, None] ** np.exp(random.uniform(-0.4, 0.4)) * gains
+    image = cv2.LUT(image, (255 * levels).clip(0, 255).astype(np.uint8)[None])
+    saturation = random.uniform(0.4, 1.4)
+    order = random.permutation(3) if random.random() < 0.3 else np.arange(3)
+    return cv2.transform(image, saturation * np.eye(3)[order] + (1 - saturation) / 3)
+
+
+def random_crop(
+    examples: Sequence[Example], size: tuple[int, int], random: np.random.Generator
+) -> Example:
+    """A piece of one example at some scale, most often with an object in it."""
+    example = examples[int(random.integers(len(examples)))]
+    scale = np.exp(random.uniform(-0.5, 0.5) + random.uniform(-0.12, 0.12, 2))
+    scale[0] *= random.choice((-1, 1))
+    if len(example.boxes) and random.random() < 0.75:
+        anchor = random.choice(example.boxes).reshape(2, 2).mean(axis=0)
+    else:
+        anchor = random.uniform(0.1, 0.9, 2) * example.image.shape[1::-1]
+    crop = warped(example, scale, random.uniform(0.15, 0.85, 2) * size - scale * anchor, size)
+    return Example(relit(crop.image, random), crop.boxes, crop.ignored)
+
+
+def random_view(example: Example, random: np.random.Generator) -> Example:
+    """The whole of an example, a little nearer or farther, and perhaps mirrored."""
+    height, width = example.image.shape[:2]
+    scale, middle = (
+        np.exp(random.uniform(-0.3, 0.3)) * np.array([random.choice((-1, 1)), 1]),
+        np.array([width, height]) / 2,
+    )
+    view = warped(
+        example, scale, middle * (1 - scale) + random.uniform(-16, 16, 2), (width, height)
+    )
+    return Example(relit(view.image, random), view.boxes, view.ignored)

@@ -1,0 +1,1 @@
+"""Hand postures and gestures from depth."""

@@ -1,0 +1,40 @@
+"""ONNX graphs assembled from plain weights, and sessions that run them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from onnx import TensorProto, helper, numpy_helper
+
+from tectum.records import Array
+
+
+class Graph:
+    """Each method adds to the graph, and gives the name of the result."""
+
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def constant(self, array: Array) -> str:
+        self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
+        return self._constants[-1].name
+
+    def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        output = f"x{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
+        return output
+
+    def conv(self, x: str, kernel: Array, bias: Array, stride: int = 1, groups: int = 1) -> str:
+        weights, pads = map(self.constant, (kernel, bias)), [kernel.shape[2] // 2] * 4
+        return self.node("Conv", x, *weights, strides=[stride] * 2, pads=pads, group=groups)
+
+    def finished(self, channels: Mapping[str, int], outputs: Sequence[str]) -> bytes:
+        """The model, whose inputs are batches of maps with these channels."""
+        given = [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, count, None, None])
+            for name, count in channels.items()
+        ]
+        results = [helper.make_tensor_value_info(x, TensorProto.FLOAT, None) for x in outputs]
+        whole = helper.make_graph(self._nodes, "tectum", given, results, self._constants)
+        opsets = [helper.make_opsetid("", 17)]
+        return helper.make_model(whole, opset_imports=opsets, ir_version=8).SerializeToString()

@@ -1,0 +1,2 @@
+yolo_msgs/Pose2D center
+yolo_msgs/Vector2 size

@@ -1,0 +1,9 @@
+int32 class_id
+string class_name
+float64 score
+string id
+yolo_msgs/BoundingBox2D bbox
+yolo_msgs/BoundingBox3D bbox3d
+yolo_msgs/Mask mask
+yolo_msgs/KeyPoint2DArray keypoints
+yolo_msgs/KeyPoint3DArray keypoints3d

@@ -1,0 +1,3 @@
+int32 id
+yolo_msgs/Point2D point
+float64 score

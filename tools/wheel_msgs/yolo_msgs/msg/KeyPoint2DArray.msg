@@ -1,0 +1,1 @@
+yolo_msgs/KeyPoint2D[] data

@@ -1,0 +1,2 @@
+yolo_msgs/KeyPoint3D[] data
+string frame_id

@@ -1,0 +1,2 @@
+yolo_msgs/Point2D position
+float64 theta

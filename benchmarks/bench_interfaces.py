@@ -15,7 +15,6 @@ from tectum import Memory, Teacher, open_source
 from tectum.io.ros.recording import record_capture, write_bag
 from tectum.io.ros.sensors import stamp_of
 from tectum.records import Header
-from tectum.simulate.scenes import Simulation
 from tectum.teaching import Framing
 
 sys.path.append(str(ROOT / "tests"))
@@ -98,25 +97,6 @@ def length() -> None:
         )
 
 
-def sizes() -> None:
-    """Simulated recordings from small to large: milliseconds a frame in Python and the command."""
-    for scene, scale in (
-        ("table", 0.5),
-        ("table", 1),
-        ("table", 3),
-        ("street", 0.5),
-        ("street", 2),
-    ):
-        simulation, path = Simulation(scene, 30, scale), scratch() / scene
-        pipeline, times = fresh_pipeline(simulation.profile), []
-        with write_bag(path) as bag:
-            for capture in simulation.captures():
-                bag.write(record_capture(capture))
-                times.append(sum(pipeline.process(capture).stage_ms.values()))
-        size = f"{simulation.camera.width} x {simulation.camera.height}"
-        report(f"{scene}, {size}", f"Python {np.mean(times):.1f}, command {command(path)[1]:.1f}")
-
-
 def teaching() -> None:
     """Two nodes on one memory: from saving five views until each reports the name."""
     from graph import Graph
@@ -144,4 +124,4 @@ def teaching() -> None:
             memory.forget(label)
 
 
-BENCHMARKS = (nodes, teaching, length, sizes)
+BENCHMARKS = (nodes, teaching, length)

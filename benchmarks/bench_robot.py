@@ -66,7 +66,10 @@ def background() -> None:
     from graph import Graph
     from tectum_ros.messages import message_class
 
-    memory, capture = trained(OBJECT, "car", "conv", range(40))[0], next(open_source(DRIVE).captures())
+    memory, capture = (
+        trained(OBJECT, "car", "conv", range(40))[0],
+        next(open_source(DRIVE).captures()),
+    )
     for self_train in (False, True):
         with Graph(scratch()) as graph:
             node, came = graph.node(profile="road", memory=memory, self_train=self_train), {}
@@ -82,7 +85,10 @@ def background() -> None:
             delays = [1000 * (at - driver.sent[stamp]) for stamp, at in came.items()][10:]
             median, late = np.quantile(delays, (0.5, 0.95))
             rounds = node.output.count("self-training: Round")
-        report(f"self_train {self_train}", f"median {median:.1f} ms, 95% within {late:.1f}; {len(delays)} frames, {rounds} rounds")
+        report(
+            f"self_train {self_train}",
+            f"median {median:.1f} ms, 95% within {late:.1f}; {len(delays)} frames, {rounds} rounds",
+        )
 
 
 def start() -> None:

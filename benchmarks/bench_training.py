@@ -14,10 +14,10 @@ from pets import PETS
 from tectum.evaluate.classes import rankings, truth_of
 from tectum.evaluate.ranking import Ranking
 from tectum.geometry.boxes import as_array, iou
+from tectum.progress import quietly
 from tectum.simulate.scenes import Simulation
 from tectum.training import geometry, slow_teachers
 from tectum.training.plan import DETR, SIZES
-from tectum.vision.detection.examples import quietly
 from tectum.vision.detection.features import shared_backbone
 
 os.environ["ROS_HOME"] = str(scratch())  # so that no answer of a teacher is cached already
@@ -61,7 +61,10 @@ def beside_teacher(path, label, teacher, ask):
         f"pupil {pupil:.1f}, teacher {ranking.average_precision():.1f}; trained in {taken:.0f} s",
     )
     report("By round", each_round(training, path, label, 150))
-    report("A frame on one core", f"{quick:.1f} ms against {slow:.0f} = {slow / quick:.0f} times as fast")
+    report(
+        "A frame on one core",
+        f"{quick:.1f} ms against {slow:.0f} = {slow / quick:.0f} times as fast",
+    )
 
 
 def detr():

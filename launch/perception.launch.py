@@ -23,11 +23,16 @@ DDS_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FIL
 
 # Passed on to the nodes as parameters of the same name.
 TEXTS = {
-    "profile": "indoor or road",
+    "profile": "indoor, road or hands",
     "config": "YAML file of settings, as for 'tectum run --config'",
     "memory": "Memory folder; by default $ROS_HOME/tectum/default",
     "target_frame": "TF frame of the 3D results; by default the camera's",
     "recording": "The recording that is being played, if any; it suggests the profile",
+}
+TOPICS = {
+    "detections": "Topic of another detector's boxes, as vision_msgs or yolo_msgs",
+    "depth": "Topic of the depth image, if there are several",
+    "second": "Topic of a second sensor's depth image, for hands",
 }
 SWITCHES = {
     "read_only": ("false", "Do not save what is learnt"),
@@ -44,12 +49,15 @@ def generate_launch_description() -> LaunchDescription:
         "page": ("false", "Serve the live page, on port 8765"),
         "rviz": ("false", "Show objects and maps in RViz"),
     }
-    texts = TEXTS | {
-        "detections": "Topic of another detector's boxes, as vision_msgs or yolo_msgs",
-        "namespace": "Namespace of all nodes and topics",
-        "page_host": "Address of the page; any but loopback needs $TECTUM_PAGE_TOKEN",
-        "params_file": "ROS parameter file, with STAGE.NAME and topics.ROLE entries",
-    }
+    texts = (
+        TEXTS
+        | TOPICS
+        | {
+            "namespace": "Namespace of all nodes and topics",
+            "page_host": "Address of the page; any but loopback needs $TECTUM_PAGE_TOKEN",
+            "params_file": "ROS parameter file, with STAGE.NAME and topics.ROLE entries",
+        }
+    )
     camera = DeclareLaunchArgument(
         "camera", default_value="auto", choices=CAMERAS, description="Preset."
     )
@@ -78,8 +86,7 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     values = {name: ParameterValue(given[name], value_type=str) for name in TEXTS if given[name]}
     values |= {name: on(name) for name in SWITCHES}
-    if given["detections"]:
-        values["topics.detections"] = ParameterValue(given["detections"], value_type=str)
+    values |= {f"topics.{role}": given[role] for role in TOPICS if given[role]}
     layers = [str(CONFIG / "cameras" / f"{given['camera']}.yaml"), values]
     if given["params_file"]:
         layers.append(str(Path(given["params_file"]).expanduser().resolve(strict=True)))
@@ -90,7 +97,7 @@ def nodes(context: LaunchContext) -> list[Node]:
     else:
         started = [
             Node(**program, name=stage, parameters=[*layers, {"stages": [stage]}])
-            for stage in stage_names(given["config"])
+            for stage in stage_names(given)
         ]
     if on("page"):
         page = {"memory": given["memory"], "host": given["page_host"] or "127.0.0.1"}
@@ -105,9 +112,10 @@ def nodes(context: LaunchContext) -> list[Node]:
     return started
 
 
-def stage_names(config: str) -> list[str]:
+def stage_names(given: dict[str, str]) -> list[str]:
     program = Path(get_package_prefix("tectum_ros")) / "lib" / "tectum_ros" / "stages"
-    listing = subprocess.run([program, f"--config={config}"], capture_output=True, text=True)
+    options = [f"--{name}={given[name]}" for name in ("config", "profile", "recording")]
+    listing = subprocess.run([program, *options], capture_output=True, text=True)
     if listing.returncode:
         raise ValueError(listing.stderr.strip())
     return listing.stdout.split()

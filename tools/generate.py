@@ -21,7 +21,9 @@ NOTICE = "Written by `make generate`; change the code, not this file."
 
 
 def generated() -> dict[Path, str]:
-    pipeline = Pipeline("road", ROOT / "build" / "no-memory")
+    pipeline = Pipeline(
+        Config.load("road", overrides={"hands.stage": "hands"}), ROOT / "build" / "no-memory"
+    )
     sent = [*(topic.record for topic in pipeline.outputs), Readings]
     records = {part for record in sent for part in wire.with_parts(record)}
     messages = {record.__name__: definition(record) for record in records} | {"Tensor": wire.TENSOR}
@@ -88,7 +90,7 @@ def shown(value: object) -> str:
     try:
         return f"`{json.dumps(value)}`".replace('"', "") if value != "" else ""
     except TypeError:
-        return "required"
+        return shown(value.model_dump()) if hasattr(value, "model_dump") else "required"
 
 
 if __name__ == "__main__":

@@ -26,7 +26,9 @@ def test_late_boxes_of_a_slow_yolo_meet_their_own_frames(graph):
     graph.node(**{"topics.detections": "/yolo/detections", "saliency.max_regions": 0})
     heard = graph.listen("/objects")
     maps = [graph.listen(f"/{x}/image", "sensor_msgs/Image") for x in ("priors", "confidence")]
-    yolo = graph.probe.create_publisher(message_class("yolo_msgs/DetectionArray"), "/yolo/detections", 10)
+    yolo = graph.probe.create_publisher(
+        message_class("yolo_msgs/DetectionArray"), "/yolo/detections", 10
+    )
     driver, columns, seen = Driver(graph, DRIVERS["orbbec"], still("table")), {}, set()
 
     def answer():

@@ -45,6 +45,20 @@ def test_the_demo_loops(graph):
     assert (heard[-1].header.frame_id, len(heard[-1].objects)) == ("odom", 4)
 
 
+@pytest.mark.parametrize("composed", ["true", "false"])
+def test_hands_are_found_by_two_sensors(graph, tectum, tmp_path, composed):
+    tectum("simulate", "hands", tmp_path / "bag", "--frames", 20)
+    heard = graph.listen("/hands", "tectum_msgs/Hands")
+    launch(graph, "hands", f"composed:={composed}", "second:=/camera/second/depth/image_raw")
+    graph.play(tmp_path / "bag", "--loop")
+    graph.until(lambda: any(len(x.hands) == 2 for x in heard))
+
+
+def test_another_detectors_topic_is_a_launch_argument(graph):
+    perception = launch(graph, "perception", "detections:=/yolo/detections")
+    graph.until(lambda: "no detections topic '/yolo/detections'" in perception.output)
+
+
 DRIVER = """
 from launch import LaunchDescription
 from launch.actions import LogInfo, OpaqueFunction

@@ -14,6 +14,7 @@ from tectum import Config, Memory, Pipeline, open_source
 from tectum.io.ros import wire
 from tectum.io.ros.outlets import outlets
 from tectum.io.ros.types import typestore
+from tectum.records import Hands
 from tectum_ros.messages import build, message_class
 from tectum_ros.worker import Worker
 
@@ -77,7 +78,7 @@ def test_every_topic_speaks_in_its_namespace_and_learning_is_saved(
     view = yaml.safe_load((root / "config/tectum.rviz").read_text())["Visualization Manager"][
         "Displays"
     ]
-    types = {x.topic: x.type.partition("/")[2] for x in offered}
+    types = {x.topic: x.type.partition("/")[2] for x in [*offered, *outlets("hands", Hands)]}
     for display in (x for group in view for x in group.get("Displays", [group]) if "Topic" in x):
         assert display["Class"] == f"rviz_default_plugins/{types[display['Topic']['Value']]}"
 

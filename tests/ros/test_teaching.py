@@ -8,11 +8,14 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from drivers import Driver, Stream
 from graph import PROGRAMS
 from tectum import Memory
+from tectum.simulate.hand import HandSimulation
 from tectum_ros.messages import build
 
 pytestmark = pytest.mark.ros
+DEPTH = "/tof/depth/image_raw"
 TEACH, FIND = "tectum_msgs/action/Teach", "tectum_msgs/action/Find"
 BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -84,6 +87,17 @@ def status(address, body=None, **headers):
         return error.code
 
 
+def test_a_command_teaches_while_the_node_saves(graph, tectum, table_bag):
+    node, heard = graph.node(save_interval=0.05), graph.listen("/objects")
+    graph.play(table_bag, "--loop")
+    graph.until(lambda: len(heard) > 5)
+    for _ in range(4):
+        tectum("teach", "carton", table_bag, "--at", "145,70", "--frames", ":1")
+    graph.until(lambda: "carton" in [x.label for x in heard[-1].objects])
+    assert node.stop() == 0 and "ERROR" not in node.output
+    assert len(Memory().taught()) == 4
+
+
 def test_other_sites_cannot_drive_the_page(graph):
     address, body, json = (
         page_address(graph),
@@ -143,3 +157,12 @@ def test_in_a_browser_a_click_and_a_name_teach_an_object(graph, table_bag, tmp_p
         page.once("dialog", lambda dialog: dialog.accept())
         page.locator("#known button", has_text="Forget").first.click()
         expect(page.locator("#known b")).to_have_text(["stranger"])
+
+        graph.node("hands", profile="hands", **{"topics.image": DEPTH, "topics.depth": DEPTH})
+        Driver(graph, [Stream("depth", DEPTH, "16UC1")], next(HandSimulation().captures()))
+        graph.until(page.locator("#sign").is_visible)
+        page.fill("#sign", "stop")
+        page.click("button[name=posture]")
+        graph.until(lambda: "posture stop" in page.inner_text("#event"))
+        expect(page.locator("#signs b")).to_have_text(["stop"])
+        page.screenshot(path=tmp_path / "hands.png", full_page=True)

@@ -1,8 +1,11 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+
+import pytest
 
 
 def test_a_wheel_runs_the_demo_outside_the_checkout(root, tmp_path):
@@ -35,3 +38,41 @@ def test_the_manuals_examples_run(root, tmp_path):
         subprocess.run(
             [sys.executable, "-m", "tectum", *shlex.split(command)], cwd=tmp_path, check=True
         )
+
+
+def test_after_a_fetch_a_robot_needs_no_network(table_bag, tmp_path):
+    home = {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_CACHE": str(tmp_path / "hub")}
+
+    def tectum(*arguments, **environment):
+        command = [sys.executable, "-m", "tectum", *map(str, arguments)]
+        return subprocess.run(
+            command, env=os.environ | home | environment, capture_output=True, text=True
+        )
+
+    teaching = ("teach", "cup", table_bag, "--frames", ":2")
+    assert "tectum models fetch" in tectum(*teaching, HF_HUB_OFFLINE="1").stderr
+    assert tectum("models", "fetch").returncode == 0
+    assert "Taught" in tectum(*teaching, HF_HUB_OFFLINE="1").stdout
+
+
+@pytest.mark.parametrize(
+    ("missing", "arguments", "extra"),
+    [
+        ("torch", ["train", "--label", "can"], "train"),
+        ("torch", ["train", "--label", "car", "--kind", "propre", "--teacher", "detr"], "train"),
+        ("distributed", ["run", "--out", "out", "--cluster", "127.0.0.1:1"], "cluster"),
+    ],
+)
+def test_a_missing_extra_is_named(tectum, table_bag, monkeypatch, missing, arguments, extra):
+    monkeypatch.setitem(sys.modules, missing, None)
+    assert f"the extra '{extra}'" in tectum(*arguments, table_bag, "--frames", ":3", fails=True)
+
+
+def test_kernels_are_cached_though_the_install_cannot_be_written_to(root, tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    site = shutil.copytree(root / "src/tectum/tectum", tmp_path / "site/tectum", ignore=ignored)
+    (site / "geometry/__pycache__").touch()  # stops even root, as permissions would not
+    environment = os.environ | {"PYTHONPATH": str(site.parent), "XDG_CACHE_HOME": str(tmp_path)}
+    program = "from tectum.geometry.volumes import _mark; print(len(_mark.stats.cache_hits))"
+    command = [sys.executable, "-c", program]
+    assert [int(subprocess.check_output(command, env=environment)) for _ in range(2)] == [0, 1]

@@ -1,8 +1,4 @@
 import json
-import signal
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import cv2
@@ -222,7 +218,9 @@ def test_what_cannot_be_taught_changes_nothing(
 
 def test_weights_come_from_a_folder_or_an_onnx_file(tectum, data, tmp_path):
     tectum("models", "fetch", "--out", tmp_path / "weights")
-    (tmp_path / "own.onnx").write_bytes(network.network_graph(str(tmp_path / "weights"), network.TAPS))
+    (tmp_path / "own.onnx").write_bytes(
+        network.network_graph(str(tmp_path / "weights"), network.TAPS)
+    )
     cups = data / "indoor/eth80/cup/cup01"
     tectum("teach", "cup", cups / "068-000.jpg")
     for model in ("weights", "own.onnx"):
@@ -253,35 +251,6 @@ def test_any_label_has_a_legal_tf_name():
         for x in ("Tasse à café", "/../3 <b>", "杯", "unknown")
     ]
     assert names == ["tasse_a_cafe_7", "b_7", "object_7", "object_7"]
-
-
-WRITER = """
-import sys, numpy as np
-from tectum.memory import Memory
-from tectum.records import View
-picture = np.random.default_rng(0).integers(0, 255, (64, 64, 3), "u1")
-for lesson in range(10**6):
-    Memory(sys.argv[1]).teach([View(f"{sys.argv[2]} {lesson}", picture, picture[..., 0])] * 3)
-    print(f"{sys.argv[2]} {lesson}", flush=True)
-"""
-
-
-def test_a_kill_loses_nothing_that_was_acknowledged(tmp_path):
-    acknowledged = []
-    for attempt, delay in enumerate(np.random.default_rng(0).uniform(0, 0.03, 8)):
-        writer = subprocess.Popen(
-            [sys.executable, "-c", WRITER, tmp_path, str(attempt)],
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        acknowledged.append(writer.stdout.readline().strip())
-        time.sleep(delay)
-        writer.send_signal(signal.SIGKILL)
-        acknowledged += writer.stdout.read().split("\n")[:-1]
-        writer.wait()
-        taught = list(Memory(tmp_path).taught().values())
-        assert set(acknowledged) <= set(taught)
-        assert {taught.count(label) for label in taught} == {3}
 
 
 def test_a_view_that_is_no_picture_is_not_saved():

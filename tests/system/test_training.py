@@ -9,13 +9,14 @@ from pycocotools.coco import COCO
 from tectum import Config, Memory, Pipeline, Plan, TectumError, open_source, train
 from tectum.evaluate.classes import rankings
 from tectum.io.boxes import Annotation
+from tectum.progress import quietly
 from tectum.records import SIDES, Camera, Object
 from tectum.simulate.render import Body, camera_pose
 from tectum.simulate.scenes import BLUE, RED, Scene, Simulation
 from tectum.training import fitting
 from tectum.training.footage import read_footage
 from tectum.training.labels import labelled_examples
-from tectum.vision.detection.examples import Example, quietly
+from tectum.vision.detection.examples import Example
 
 QUICK = {"kind": "propre", "effort": 0.1}
 FLAT = {"depth.source": "none", "saliency.max_regions": 0, "locator.min_score": 0}
@@ -66,7 +67,9 @@ def test_a_second_class_leaves_the_first_as_it_was(memory):
     after = found(memory, **{"context.dynamic": 0, "context.static": 0})
     assert average_precision(memory, "carton") > 90
     for (_, old), (_, new) in zip(before, after, strict=True):
-        assert [(x.box, x.score) for x in old] == [(x.box, x.score) for x in new if x.label == "can"]
+        assert [(x.box, x.score) for x in old] == [
+            (x.box, x.score) for x in new if x.label == "can"
+        ]
 
 
 def test_more_training_forgets_nothing_and_can_be_undone(memory, tectum):
@@ -102,7 +105,7 @@ def test_a_round_that_does_harm_is_dropped(memory, monkeypatch):
     honest = fitting.Fitter.head
 
     def misled(self, new, *_, **__):
-        return honest(self, [Example(x.image, x.boxes + (30, 0, 30, 0)) for x in new])
+        return honest(self, [Example(x.image, np.add(x.boxes, (30, 0, 30, 0))) for x in new])
 
     monkeypatch.setattr(fitting.Fitter, "head", misled)
     versions = memory.detectors()

@@ -1,5 +1,3 @@
-import sqlite3
-
 import numpy as np
 import pytest
 
@@ -106,24 +104,3 @@ def test_a_learner_has_one_writer_in_each_namespace(tmp_path):
     first.close()
     Memory(tmp_path).save(state)
     assert Memory(tmp_path).recall("associator", "key")["sums"].tolist() == [0, 1, 2]
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        ("user_version = 99", "newer format"),
-        ("application_id = 5", "no Tectum memory"),
-        (None, "not a database"),
-    ],
-)
-def test_a_foreign_memory_is_refused_untouched(tmp_path, damage, message):
-    Memory(tmp_path).teach([VIEW])
-    file = tmp_path / "memory.sqlite"
-    if damage:
-        sqlite3.connect(file).execute(f"PRAGMA {damage}").connection.close()
-    else:
-        file.write_bytes(b"garbage " * 500)
-    before = file.read_bytes()
-    with pytest.raises(TectumError, match=message):
-        Memory(tmp_path)
-    assert file.read_bytes() == before

@@ -71,7 +71,7 @@ def test_miss_rate_threshold_and_what_is_left_out():
         np.array([0.9, 0.85, 0.8, 0.7, 0.2]),
         places[:3],
         places[4:5],
-        places[5:] + (-9, -9, 99, 99),
+        np.add(places[5:], (-9, -9, 99, 99)),
     )
     assert ranking.hits == [True, False, True]
     assert ranking.best_threshold() == 0.2
@@ -139,10 +139,10 @@ def test_ridge_in_pieces_is_least_squares():
 def test_flow_carries_a_box_along_a_curve_and_doubts_a_lone_one():
     shifts, box = (0, 6, 9, 10), np.array([[40.0, 30, 90, 90]])
     images = [np.roll(TEXTURE, shift, axis=1) for shift in shifts]
-    first = Cells(np.vstack([box, box + (90, 0, 90, 0)]), np.array([3.0, 3.0]))
-    between = carried_between(images, first, Cells(box + (10, 0, 10, 0), np.array([3.0])))
+    first = Cells(np.vstack([box, np.add(box, (90, 0, 90, 0))]), np.array([3.0, 3.0]))
+    between = carried_between(images, first, Cells(np.add(box, (10, 0, 10, 0)), np.array([3.0])))
     for cells, shift in zip(between, shifts[1:3], strict=True):
-        assert cells.boxes[0] == pytest.approx(box[0] + (shift, 0, shift, 0), abs=0.5)
+        assert cells.boxes[0] == pytest.approx(np.add(box[0], (shift, 0, shift, 0)), abs=0.5)
         assert cells.odds[0] == 3 and cells.odds[1] < 0
 
 

@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tectum.config import Config as Config
     from tectum.errors import TectumError as TectumError
+    from tectum.hand_teaching import HandTeacher as HandTeacher
     from tectum.io.sources import SourceOptions as SourceOptions
     from tectum.io.sources import open_source as open_source
     from tectum.memory import Memory as Memory
     from tectum.pipeline import Pipeline as Pipeline
+    from tectum.running import RunOptions as RunOptions
+    from tectum.running import run as run
+    from tectum.running import run_many as run_many
     from tectum.teaching import Teacher as Teacher
     from tectum.training.plan import Plan as Plan
     from tectum.training.trainer import train as train
@@ -17,13 +21,17 @@ if TYPE_CHECKING:
 # Imported on use, so that `tectum --help` and `tectum.learn` do not wait for the whole pipeline.
 _MODULES = {
     "Config": "config",
+    "HandTeacher": "hand_teaching",
     "Memory": "memory",
     "Pipeline": "pipeline",
     "Plan": "training.plan",
+    "RunOptions": "running",
     "SourceOptions": "io.sources",
     "Teacher": "teaching",
     "TectumError": "errors",
     "open_source": "io.sources",
+    "run": "running",
+    "run_many": "running",
     "train": "training.trainer",
 }
 __all__ = list(_MODULES)

@@ -1,6 +1,7 @@
 """Settings: a profile, under a user's YAML file, under single overrides."""
 
 import re
+import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, get_origin
 from pydantic import ValidationError
 
 from tectum.errors import TectumError, suggest
-from tectum.io.files import parse_yaml, read_text
+from tectum.io.files import MAX_YAML, parse_yaml, read_text
 from tectum.stages import stage_kinds
 from tectum.stages.base import NAME_PATTERN, Settings, Stage
 
@@ -50,6 +51,7 @@ class Config:
             raise TectumError(f"there is no profile '{profile}'; {suggest(profile, profiles)}")
         kinds = stage_kinds()
         merged: Sections = {kind: {} for kind, stage in kinds.items() if stage.standard}
+        merged = {} if profile == "hands" else merged
         layers = [_read(profiles[profile])[1], sections, by_stage(overrides or {})]
         if any(values.get("signals") for layer in layers for values in layer.values()):
             profile, merged, layers = "signals", {"sampler": {}}, layers[1:]  # there is no camera
@@ -83,7 +85,7 @@ def check_settings(name: str, model: type[Settings], values: Mapping[str, Any]) 
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, (name, *fault["loc"])))
-        given = f" cannot be {repr(fault['input'])[:60]}" if fault["loc"] else ""
+        given = f" cannot be {reprlib.repr(fault['input'])[:60]}" if fault["loc"] else ""
         raise TectumError(f"{where}{given}: {fault['msg'].removeprefix('Value error, ')}") from None
 
 
@@ -95,7 +97,7 @@ def _as_typed(model: type[Settings], key: str, value: Any) -> Any:
 
 
 def _read(path: Path) -> tuple[Any, Sections]:
-    content = parse_yaml(read_text(path), path) or {}
+    content = parse_yaml(read_text(path, MAX_YAML), path) or {}
     if not isinstance(content, dict):
         raise TectumError(f"{path} holds no settings; write lines such as 'depth: {{reach: 5}}'")
     content = {str(key).lower(): value for key, value in content.items()}

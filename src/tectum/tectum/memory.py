@@ -9,8 +9,9 @@ import threading
 import unicodedata
 import uuid
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,13 +24,26 @@ FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"TECT", "big")
 MAX_LABEL = 200
 KEPT_VERSIONS = 4
-LABELLED = ("views", "detectors")
+MAX_BYTES = 900_000_000
+"""Of one entry, unpacked."""
+UNREADABLE = (
+    sqlite3.Error,
+    OSError,
+    ValueError,
+    TypeError,
+    EOFError,
+    MemoryError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+LABELLED = ("views", "signs", "detectors")
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS states (
     namespace TEXT, stage TEXT, key TEXT, arrays BLOB NOT NULL, PRIMARY KEY (namespace, stage, key)
 );
 CREATE TABLE IF NOT EXISTS views (id TEXT PRIMARY KEY, label TEXT NOT NULL, arrays BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS signs (id TEXT PRIMARY KEY, label TEXT NOT NULL, arrays BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS detectors (
     version INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL, arrays BLOB NOT NULL
 );
@@ -73,8 +87,7 @@ class Memory:
         self._connection: sqlite3.Connection | None = None
         self._turn = threading.RLock()
         self._claims: dict[str, IO[bytes]] = {}
-        self._taught: Mapping[str, str] = {}
-        self._revision: object = None
+        self._labels: dict[str, tuple[object, Mapping[str, str]]] = {}
         if self.folder.exists() and not self.folder.is_dir():
             raise TectumError(f"the memory {self.folder} is a file; give a folder")
         self._query("SELECT 1")  # refuse a damaged or newer memory at once
@@ -90,8 +103,8 @@ class Memory:
             return
         digest = hashlib.sha256(f"{self.namespace} {stage}".encode()).hexdigest()[:16]
         with self._reporting():
-            (self.folder / "locks").mkdir(parents=True, exist_ok=True)
-            lock = (self.folder / "locks" / digest).open("wb")
+            self._own(self.folder / "locks").mkdir(parents=True, exist_ok=True)
+            lock = self._own(self.folder / "locks" / digest).open("ab")
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -118,7 +131,7 @@ class Memory:
         )
 
     def forget(self, label: str) -> int:
-        """Erase an object's views and detectors from the disk, and count the views."""
+        """Erase all that has this label from the disk, and count its examples."""
         rows = [(self._known(label),)]
         return self._write("DELETE FROM {table} WHERE label = ?", rows, LABELLED)
 
@@ -129,30 +142,39 @@ class Memory:
         return self._write("UPDATE {table} SET label = ? WHERE label = ?", rows, LABELLED)
 
     def merge(self, other: "Memory") -> int:
-        """Take the views and detectors of another memory that this one lacks; count the views."""
+        """Take what another memory was taught and this one lacks, and count the examples."""
         if not other._file.exists():
             raise TectumError(f"{other.folder} holds no memory; check the path")
         views = {key: other.view(key) for key in other.taught().keys() - self.taught().keys()}
         rows = [_row(key, view) for key, view in sorted(views.items()) if view]
+        signs = other._query("SELECT * FROM signs ORDER BY rowid")
+        taken = self._write("INSERT OR IGNORE INTO signs VALUES (?, ?, ?)", signs)
         for label, version in other.detectors().items():
             if label not in self.detectors() and (arrays := other.detector(version)):
                 self.keep_detector(label, arrays)
-        return self._write("INSERT OR IGNORE INTO views VALUES (?, ?, ?)", rows)
+        return taken + self._write("INSERT OR IGNORE INTO views VALUES (?, ?, ?)", rows)
 
     def taught(self) -> Mapping[str, str]:
         """The label of every taught view, by id: the same object for as long as none changes."""
-        with self._turn:
-            revision = self._query("SELECT *, total_changes() FROM pragma_data_version")
-            if revision != self._revision:
-                taught = dict(self._query("SELECT id, label FROM views ORDER BY rowid"))
-                self._taught = self._taught if taught == self._taught else taught
-                self._revision = revision
-            return self._taught
+        return self._labels_in("views")
 
     def view(self, view_id: str) -> View | None:
         for label, packed in self._query("SELECT label, arrays FROM views WHERE id = ?", view_id):
             return _checked_view(label, self._unpack(packed), self.folder)
         return None
+
+    def teach_signs(self, label: str, signs: Iterable[Mapping[str, Array]]) -> None:
+        """Save examples of a hand's posture or gesture: all of them, or none."""
+        rows = [(uuid.uuid4().hex, check_label(label), _pack(sign)) for sign in signs]
+        self._write("INSERT INTO signs VALUES (?, ?, ?)", rows)
+
+    def signs(self) -> Mapping[str, str]:
+        """As `taught`, of the examples of hand signs."""
+        return self._labels_in("signs")
+
+    def sign(self, sign_id: str) -> Mapping[str, Array] | None:
+        rows = self._query("SELECT arrays FROM signs WHERE id = ?", sign_id)
+        return self._unpack(rows[0][0]) if rows else None
 
     def keep_detector(self, label: str, arrays: Mapping[str, Array]) -> None:
         """Put a detector into use. The first and the latest few stay, to be restored."""
@@ -181,10 +203,19 @@ class Memory:
                 self._connection.close()
             for lock in self._claims.values():
                 lock.close()
-            self._connection, self._claims, self._revision = None, {}, None
+            self._connection, self._claims, self._labels = None, {}, {}
+
+    def _labels_in(self, table: str) -> Mapping[str, str]:
+        with self._turn:
+            revision = self._query("SELECT *, total_changes() FROM pragma_data_version")
+            seen, labels = self._labels.get(table, (None, {}))
+            if revision != seen:
+                now = dict(self._query(f"SELECT id, label FROM {table} ORDER BY rowid"))
+                self._labels[table] = revision, labels if now == labels else now
+            return self._labels[table][1]
 
     def _known(self, label: str) -> str:
-        labels = {*self.taught().values(), *self.detectors()}
+        labels = {*self.taught().values(), *self.signs().values(), *self.detectors()}
         label = unicodedata.normalize("NFC", label.strip())
         if label not in labels:
             remedy = suggest(label, labels) if labels else "nothing is taught"
@@ -199,13 +230,13 @@ class Memory:
     def _write(
         self, statement: str, rows: Sequence[tuple[Any, ...]], tables: Sequence[str] = ("",)
     ) -> int:
-        """In one transaction, for each of the `tables`. Counts the rows changed in the first."""
+        """In one transaction, for each of the `tables`. Counts the examples changed."""
         with self._turn, self._reporting():
             if rows and (connection := self._connect(create=True)):
                 with connection:
                     statements = [statement.format(table=table) for table in tables]
                     counts = [connection.executemany(x, rows).rowcount for x in statements]
-                return counts[0]
+                return sum(counts[:2])
             return 0
 
     def _connect(self, *, create: bool) -> sqlite3.Connection | None:
@@ -213,7 +244,7 @@ class Memory:
             return self._connection
         self.folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as on_failure:
-            connection = sqlite3.connect(self._file, timeout=30, check_same_thread=False)
+            connection = sqlite3.connect(self._own(self._file), timeout=30, check_same_thread=False)
             on_failure.callback(connection.close)
             owner, version, pages = connection.execute(
                 "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
@@ -226,6 +257,7 @@ class Memory:
                 return None
             if not pages:
                 connection.executescript(SCHEMA)
+            _check_whole(connection, self._file)
             connection.execute("PRAGMA secure_delete = ON")
             on_failure.pop_all()
         self._connection = connection
@@ -233,7 +265,16 @@ class Memory:
 
     def _unpack(self, packed: bytes) -> dict[str, Array]:
         with self._reporting():
+            entries = zipfile.ZipFile(io.BytesIO(packed)).infolist()
+            if sum(entry.file_size for entry in entries) > MAX_BYTES:
+                raise ValueError(f"an entry is over {MAX_BYTES // 10**6} MB")
             return dict(np.load(io.BytesIO(packed), allow_pickle=False))
+
+    def _own(self, path: Path) -> Path:
+        """A memory from elsewhere may hold links, through which other files would be written."""
+        if not path.resolve().is_relative_to(self.folder.resolve()):
+            raise TectumError(f"{path} is a link out of the memory; remove it, or link the folder")
+        return path
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -241,11 +282,21 @@ class Memory:
             yield
         except TectumError:
             raise
-        except (sqlite3.Error, OSError, ValueError, zipfile.BadZipFile) as error:
+        except UNREADABLE as error:
             raise TectumError(
                 f"cannot use the memory {self.folder}: {error}; "
                 "check the disk and permissions, or restore a copy"
             ) from None
+
+
+def _check_whole(connection: sqlite3.Connection, file: Path) -> None:
+    """Its tables are Tectum's and no others, so that no foreign trigger or view ever runs."""
+    listing = "SELECT sql FROM sqlite_master ORDER BY name"
+    with closing(sqlite3.connect(":memory:")) as model:
+        model.executescript(SCHEMA)
+        ours = connection.execute(listing).fetchall() == model.execute(listing).fetchall()
+    if not ours or connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise TectumError(f"{file} is damaged; restore a copy, or choose another folder")
 
 
 def _row(key: str, view: View) -> tuple[str, str, bytes]:

@@ -1,12 +1,15 @@
 """The stages, wired by their topics and run in order."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -14,8 +17,19 @@ from tectum.config import Config, by_stage, check_settings
 from tectum.errors import TectumError, suggest
 from tectum.geometry.boxes import moved
 from tectum.memory import Memory
+from tectum.overlap import ahead
 from tectum.records import Capture, Frame, Header, Object, Readings, Signal
-from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, Stage, Topic, is_fixed
+from tectum.stages.base import (
+    CAPTURE,
+    DEPTH,
+    FRAME,
+    OBJECTS,
+    RANGING,
+    SAMPLED,
+    Stage,
+    Topic,
+    is_fixed,
+)
 from tectum.vision.views import view_of
 
 
@@ -65,7 +79,7 @@ class Pipeline:
         self.stages = [stage for stage in self.all_stages if only is None or stage.name in only]
         for stage in self.stages:
             stage.prepare()
-        self._previous: Mapping[str, Any] = {}
+        self._previous: dict[str, Any] = {}
         self._thread_pools = ThreadpoolController()
 
     @property
@@ -95,23 +109,42 @@ class Pipeline:
         return tuple(dict.fromkeys(name for stage in self.all_stages for name in stage.links))
 
     def process(self, given: Capture | Readings) -> Result:
-        return self.step({(CAPTURE if isinstance(given, Capture) else SAMPLED).name: given})
+        return self.step(_entering(given))
 
     def step(self, inputs: Mapping[str, Any], feedback: Mapping[str, Any] | None = None) -> Result:
         """Run on one record for each input, and on the last frame's from stages elsewhere."""
-        records, stage_ms = dict(inputs), {}
-        previous = {**self._previous, **(feedback or {})}
+        self._previous |= feedback or {}
         # The products here are small: BLAS threads would only spin on the cores that OpenCV needs.
         with self._thread_pools.limit(limits=1, user_api="blas"):
-            for stage in self.stages:
-                given = [
-                    previous.get(t.name) if t.feedback else records[t.name] for t in stage.reads
-                ]
-                start = time.perf_counter()
-                results = stage.process(*given)
-                stage_ms[stage.name] = (time.perf_counter() - start) * 1000
-                records.update(zip((topic.name for topic in stage.writes), results, strict=True))
-        self._previous = {t.name: records.get(t.name) for t in self._feedback()}
+            return self._advance(self.stages, time.perf_counter, Result(inputs, {}))
+
+    def run(self, inputs: Iterable[Capture | Readings]) -> Generator[Result, None, None]:
+        """What `process` would give, sooner: reading and the early stages work on the next frames,
+        in threads of their own. A stage's time is then its thread's processor time."""
+        results: Iterable[Result] = (Result(_entering(given), {}) for given in inputs)
+        with ExitStack() as running:
+            running.enter_context(self._thread_pools.limit(limits=1, user_api="blas"))
+            running.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+            for group in [self.stages] if self.signals else _overlapping(self.stages):
+                if not self.signals:  # a sample is less work than handing it over
+                    results = running.enter_context(closing(ahead(results)))
+                results = map(partial(self._advance, group, time.thread_time), results)
+            yield from results
+
+    def _advance(
+        self, stages: Sequence[Stage[Any]], clock: Callable[[], float], so_far: Result
+    ) -> Result:
+        records, stage_ms = dict(so_far.records), dict(so_far.stage_ms)
+        for stage in stages:
+            given = [(self._previous if t.feedback else records).get(t.name) for t in stage.reads]
+            start = clock()
+            results = stage.process(*given)
+            stage_ms[stage.name] = (clock() - start) * 1000
+            records.update(zip((topic.name for topic in stage.writes), results, strict=True))
+        for topic in (t for stage in stages for t in stage.reads if t.feedback):
+            if topic.name in records:
+                self._previous[topic.name] = records[topic.name]
         return Result(records, stage_ms)
 
     def change(self, overrides: Mapping[str, Any]) -> None:
@@ -155,9 +188,19 @@ class Pipeline:
             )
         ]
 
-    def _feedback(self) -> list[Topic]:
-        own = {topic.name for topic in self.outputs}
-        return [t for stage in self.stages for t in stage.reads if t.feedback and t.name in own]
+
+def _entering(given: Capture | Readings) -> dict[str, Any]:
+    return {(CAPTURE if isinstance(given, Capture) else SAMPLED).name: given}
+
+
+def _overlapping(stages: Sequence[Stage[Any]]) -> list[list[Stage[Any]]]:
+    """Groups that can work on different frames: the senses, what needs only them, the rest."""
+    groups: list[list[Stage[Any]]] = [[], [], []]
+    sensed = {CAPTURE, FRAME, RANGING, DEPTH}
+    for stage in stages:
+        senses, early = bool(sensed & {*stage.writes}), sensed >= {*stage.reads}
+        groups[0 if senses else 1 if early else 2].append(stage)
+    return [group for group in groups if group]
 
 
 def wire(stages: Sequence[Stage[Any]]) -> list[Stage[Any]]:

@@ -151,7 +151,7 @@ class Capture:
 
     header: Header
     image: Picture | None
-    """8-bit BGR. None in a recording of boxes alone."""
+    """8-bit BGR. None in a recording of boxes alone, or while only a second sensor works."""
     calibration: Calibration | None = None
     right: Picture | None = None
     right_calibration: Calibration | None = None
@@ -166,6 +166,9 @@ class Capture:
     links: tuple[Link, ...] = ()
     detections: tuple[Object, ...] = ()
     """Another detector's boxes."""
+    second: Picture | None = None
+    """Another depth sensor's metres, for hands."""
+    second_calibration: Calibration | None = None
     index: int = 0
     name: str | None = None
 
@@ -207,6 +210,9 @@ class Ranging:
     """A depth camera's metres along optical z."""
     points: Tensor | None = None
     """Laser points (n, 3)."""
+    second: Picture | None = None
+    """Another depth sensor's metres, for hands."""
+    second_camera: Camera | None = None
 
     def sources(self) -> list[str]:
         """The sources of depth on offer, the best first."""
@@ -404,3 +410,49 @@ class StrangerArray:
 
     header: Header
     strangers: tuple[Stranger, ...] = ()
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A box along the axes of a TF frame."""
+
+    frame: str
+    centre: Point
+    size: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Hand:
+    """A hand as one sensor sees it, in that sensor's pixels and optical frame."""
+
+    sensor: int
+    """0 or 1."""
+    box: Box
+    position: Point
+    relief: Picture
+    """Metres behind its middle, on a grid of fixed pitch whatever its distance; NaN beside it."""
+
+
+@dataclass(frozen=True)
+class HandEvent:
+    """A sign that was made, told once."""
+
+    header: Header
+    kind: str
+    """posture or gesture."""
+    label: str
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Hands:
+    """The hand in the volume of interest, if there is one."""
+
+    header: Header
+    volume: Zone
+    hands: tuple[Hand, ...] = ()
+    """One for each sensor that sees it."""
+    posture: str | None = None
+    """A taught one or unknown; empty without a hand."""
+    score: float = 0.0
+    event: HandEvent | None = None

@@ -5,3 +5,5 @@ std_msgs/Header header
 sensor_msgs/Image right  # The other image of a stereo pair.
 sensor_msgs/Image depth  # A depth camera's metres along optical z.
 Tensor[<=1] points  # Laser points (n, 3).
+sensor_msgs/Image second  # Another depth sensor's metres, for hands.
+Camera[<=1] second_camera

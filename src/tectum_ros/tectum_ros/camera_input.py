@@ -38,7 +38,11 @@ class CameraInput:
         target_frame: str | None,
         links: Sequence[str],
         deliver: Callable[[Bundle], None],
+        *,
+        depth_alone: bool = False,
     ) -> None:
+        """With `depth_alone` it does not wait for a colour image, which may be slower to appear."""
+        self._depth_alone = depth_alone
         self._node, self._target_frame = node, target_frame
         self._own_topics = {outlet.topic for x in outputs for outlet in outlets(x.name, x.record)}
         self._given = {r: t if t == NONE else node.resolve_topic_name(t) for r, t in given.items()}
@@ -95,7 +99,7 @@ class CameraInput:
         # A camera in use stays chosen, whatever other images appear.
         current = self._pairer and self._pairer.topics["image"]
         pinned = {"image": current} if current and current in types else {}
-        topics = choose_topics(types, pinned | self._given, SYNTAX)
+        topics = choose_topics(types, pinned | self._given, SYNTAX, depth_alone=self._depth_alone)
         for package in {types[topic].partition("/")[0] for topic in topics.values()}:
             if not find_spec(package):
                 raise TectumError(

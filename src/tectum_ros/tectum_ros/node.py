@@ -17,6 +17,7 @@ from tectum.pipeline import Pipeline
 from tectum.records import Readings
 from tectum.stages.base import CAPTURE, OBJECTS, SAMPLED
 from tectum.stages.detector import DetectorStage
+from tectum.stages.hands import HandsStage
 from tectum.stages.recognizer import RecognizerStage
 from tectum.training.background import Apprentice
 from tectum_ros import parameters, stage_input
@@ -26,6 +27,7 @@ from tectum_ros.errands import Errands
 from tectum_ros.feeds import POLL_SECONDS, SILENCE
 from tectum_ros.finding import finding
 from tectum_ros.gate import Gate
+from tectum_ros.hand_teaching import HandTeaching
 from tectum_ros.logs import NodeLog
 from tectum_ros.outputs import Outputs
 from tectum_ros.signal_input import SignalInput
@@ -83,10 +85,12 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             return TransitionCallbackReturn.FAILURE
         self._outputs = Outputs(self, self.pipeline.outputs)
         self._configured.callback(self._outputs.close)
-        self._watchers: list[Teaching | Errands] = []
+        self._watchers: list[Teaching | HandTeaching | Errands] = []
         for stage in self.pipeline.stages:
             if isinstance(stage, RecognizerStage):
                 self._watchers.append(Teaching(self, stage, self.pipeline.memory))
+            elif isinstance(stage, HandsStage):
+                self._watchers.append(HandTeaching(self, self.pipeline.memory))
             elif OBJECTS in stage.writes:
                 self._watchers.append(finding(self))
         for watcher in self._watchers:
@@ -136,7 +140,13 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             return SignalInput(self, Sampler(signals), self._worker.offer)
         own, target = self.pipeline.all_outputs, self.settings.target_frame or None
         return CameraInput(
-            self, self._given_topics, own, target, self.pipeline.links, self._worker.offer
+            self,
+            self._given_topics,
+            own,
+            target,
+            self.pipeline.links,
+            self._worker.offer,
+            depth_alone=self.pipeline.config.profile == "hands",
         )
 
     def _watch_source(self) -> None:

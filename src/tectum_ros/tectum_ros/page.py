@@ -40,7 +40,9 @@ class PageNode(Node):  # type: ignore[misc]
         check_listener(settings.host, token)
         self._board = Board(self._teach)
         self._action = messages.message_class("tectum_msgs/action/Teach")
-        self._client = ActionClient(self, self._action, "teach")
+        self._clients = {x: ActionClient(self, self._action, x) for x in ("teach", "hands/teach")}
+        messages.subscription(self, "sensor_msgs/Image", "hands/image", self._show_hands, 1)
+        messages.subscription(self, "tectum_msgs/HandEvent", "hands/events", self._note_event)
         for name, topic in {"camera": "objects", **dict(zip(MAPS, MAPS, strict=True))}.items():
             messages.subscription(
                 self, "sensor_msgs/Image", f"{topic}/image", partial(self._show, name), 1
@@ -68,14 +70,25 @@ class PageNode(Node):  # type: ignore[misc]
     def _show(self, name: str, message: Any) -> None:
         self._board.pictures = self._board.pictures | {name: partial(decode_image, message)}
 
+    def _show_hands(self, message: Any) -> None:
+        self._board.hands = self._board.hands or "No sign yet."
+        self._show(
+            "hands" if self.count_publishers(self.resolve_topic_name("objects")) else "camera",
+            message,
+        )
+
+    def _note_event(self, event: Any) -> None:
+        self._board.hands = f"The last sign was the {event.kind} {event.label}."
+
     def _note(self, name: str, record: type, message: Any) -> None:
         setattr(self._board, name, getattr(wire.from_message(record, message), name))
 
     def _teach(self, label: str, kind: str, number: int) -> "Future[str]":
-        if not self._client.server_is_ready():
-            raise TectumError("no recognizer is running; start the perception node")
+        client = self._clients["hands/teach" if kind in ("posture", "gesture") else "teach"]
+        if not client.server_is_ready():
+            raise TectumError("no node can learn that; start the perception node")
         goal, answer = self._action.Goal(label=label, id=number), Future[str]()
-        goal.target = goal.STRANGER if kind == "stranger" else goal.TRACK
+        goal.target = getattr(goal, kind.upper())
 
         def ended(result: Any) -> None:
             if not answer.cancelled():  # the browser may have left
@@ -84,5 +97,5 @@ class PageNode(Node):  # type: ignore[misc]
         def accepted(sent: Any) -> None:
             sent.result().get_result_async().add_done_callback(ended)
 
-        self._client.send_goal_async(goal).add_done_callback(accepted)
+        client.send_goal_async(goal).add_done_callback(accepted)
         return answer

@@ -18,7 +18,7 @@ from tectum.stages.base import S, Settings, is_fixed
 
 class NodeSettings(Settings):
     profile: str = ""
-    """indoor or road. Empty takes that of `config`, then that which suits `recording`."""
+    """indoor, road or hands. Empty takes that of `config`, then that which suits `recording`."""
     config: str = ""
     """A YAML file of settings, as for `tectum run --config`."""
     recording: str = ""

@@ -98,7 +98,13 @@ def stages() -> None:
     """For launch files, which may run under a Python that lacks the library's dependencies."""
     parser = argparse.ArgumentParser(description="Print the names of a configuration's stages.")
     parser.add_argument("--config", help="a YAML file of settings")
+    parser.add_argument("--profile")
+    parser.add_argument("--recording", help="what suggests the profile")
+    given = parser.parse_args()
     with plain_errors():
-        from tectum.config import Config
+        from tectum import Config, open_source
 
-        print(*Config.load(file=parser.parse_args().config).stages, sep="\n")
+        suggested = open_source(given.recording).profile if given.recording else "indoor"
+        print(
+            *Config.load(given.profile, given.config, fallback_profile=suggested).stages, sep="\n"
+        )

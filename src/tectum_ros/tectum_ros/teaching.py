@@ -1,7 +1,5 @@
-"""The Teach action, and the services that list, forget and rename."""
+"""The Teach action for objects."""
 
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,6 +15,7 @@ from tectum.stages.base import RECOGNIZED
 from tectum.stages.recognizer import RecognizerStage
 from tectum.vision import lessons
 from tectum_ros import messages
+from tectum_ros.catalogue import Catalogue
 from tectum_ros.errands import Errand, Errands
 
 MOST_VIEWS = 100
@@ -32,24 +31,13 @@ class Teaching:
         self._clicks = messages.subscription(
             node, "geometry_msgs/PointStamped", "/clicked_point", partial(setattr, self, "_clicked")
         )
-        services = {
-            "list": ("ListObjects", self._list),
-            "forget": ("Forget", partial(_change, lambda x: memory.forget(x.label))),
-            "rename": ("Rename", partial(_change, lambda x: memory.rename(x.label, x.new_label))),
-        }
-        self._services = [
-            node.create_service(
-                messages.message_class(f"tectum_msgs/srv/{kind}"), f"objects/{name}", serve
-            )
-            for name, (kind, serve) in services.items()
-        ]
+        self._catalogue = Catalogue(node, "objects", memory, memory.taught)
         self.watch, self.abort_all = self._errands.watch, self._errands.abort_all
 
     def close(self) -> None:
         self._errands.close()
         self._node.destroy_subscription(self._clicks)
-        for service in self._services:
-            self._node.destroy_service(service)
+        self._catalogue.close()
 
     def _begin(self, goal: Any) -> Errand:
         lesson = lessons.Lesson(check_label(goal.label), self._choice(goal))
@@ -60,7 +48,7 @@ class Teaching:
 
     def _choice(self, goal: Any) -> lessons.Choice:
         if goal.target > goal.STRANGER:
-            raise TectumError(f"there is no target {goal.target}; see the constants of Teach")
+            raise TectumError(f"objects have no target {goal.target}; for hands, use hands/teach")
         if goal.target == goal.POINT or goal.point.header.frame_id:
             # A click serves once: later, something else may stand there.
             point = goal.point if goal.point.header.frame_id else self._clicked
@@ -72,19 +60,6 @@ class Teaching:
             )
         # An id alone is enough: it would be a trap to teach the central object instead.
         return lessons.with_id(goal.id) if goal.target == goal.TRACK or goal.id else lessons.central
-
-    def _list(self, request: Any, response: Any) -> Any:
-        counts = Counter(self._memory.taught().values())
-        response.labels, response.views = sorted(counts), [counts[x] for x in sorted(counts)]
-        return response
-
-
-def _change(apply: Callable[[Any], int], request: Any, response: Any) -> Any:
-    try:
-        response.success, response.message = True, f"{apply(request)} views"
-    except TectumError as error:
-        response.success, response.message = False, str(error)
-    return response
 
 
 class _Teach(Errand):

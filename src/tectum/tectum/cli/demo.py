@@ -1,16 +1,21 @@
 """`tectum demo`."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from typer import Option
 
-from tectum.cli.terminal import INTERRUPTED
+from tectum.cli.process import prepare_for_frames
+from tectum.cli.run import conclude
+from tectum.cli.terminal import progress, stop_request
 
 if TYPE_CHECKING:
+    from tectum.io.sources import Source
+    from tectum.pipeline import Pipeline
     from tectum.records import Capture
 
 FRAMES, DEPTH_FAILS_AT = 240, 160
@@ -20,9 +25,45 @@ def demo(
     out: Annotated[Path, Option(metavar="DIR", help="For the report and results.")] = Path(
         "out/demo"
     ),
+    hands: Annotated[bool, Option("--hands", help="Teach and spot hand signs instead.")] = False,
 ) -> None:
     """Simulate two objects, learn their distance from depth, then go on without depth."""
-    from tectum.cli.runner import run_pipeline
+    (_hands if hands else _objects)(out)
+
+
+def _show(pipeline: "Pipeline", source: "Source", captures: Iterable["Capture"], out: Path) -> None:
+    from tectum.running import RunOptions, run_pipeline
+
+    prepare_for_frames()
+    options, span = RunOptions(video=out / "demo.mp4"), range(len(source))
+    with stop_request() as stop:
+        summary = run_pipeline(pipeline, source, captures, span, out, options, progress, stop)
+    conclude(summary, out)
+
+
+def _hands(out: Path) -> None:
+    from tectum.pipeline import Pipeline
+    from tectum.simulate.hand import HandSimulation
+
+    with tempfile.TemporaryDirectory() as memory:
+        teach_simulated_signs(Path(memory))
+        print("A simulated person taught ten postures and four gestures, and now makes them anew.")
+        source = HandSimulation(person=3)
+        _show(Pipeline("hands", memory), source, source.captures(), out)
+
+
+def teach_simulated_signs(memory: Path, person: int = 3) -> None:
+    from tectum.hand_teaching import HandTeacher
+    from tectum.simulate.hand import GESTURES, POSTURES, HandSimulation
+
+    teacher = HandTeacher(memory)
+    for sign, take in product((*POSTURES, *GESTURES), range(1, 5)):
+        captures = HandSimulation((sign,), person, take).captures(0, HandSimulation.SHOWN)
+        moving = sign in GESTURES
+        teacher.teach(sign, teacher.watch(captures, gesture=moving)[::4])
+
+
+def _objects(out: Path) -> None:
     from tectum.config import Config
     from tectum.evaluate.scores import Scores
     from tectum.io.boxes import Annotation
@@ -48,8 +89,7 @@ def demo(
         ):
             pipeline.teach(label, first.frame, found)
         print(f"Taught a can and a carton from one view. Depth fails at frame {DEPTH_FAILS_AT}.")
-        if not run_pipeline(pipeline, simulation, captures(), range(FRAMES), out, out / "demo.mp4"):
-            raise Exit(INTERRUPTED)
+        _show(pipeline, simulation, captures(), out)
     scores = Scores()
     for index, objects in read_objects(out):
         if index >= DEPTH_FAILS_AT:

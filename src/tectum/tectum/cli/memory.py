@@ -19,11 +19,13 @@ app = typer.Typer(
 
 @app.command("list")
 def list_objects(memory: options.MemoryFolder = None) -> None:
-    """The taught objects with their views, and the trained detectors."""
+    """The taught objects with their views, the hand signs, and the trained detectors."""
     opened = _open(memory)
     counts, versions = Counter(opened.taught().values()), opened.detectors()
     if counts:
         print_table([("views", "label"), *((str(counts[x]), x) for x in sorted(counts))])
+    if signs := Counter(opened.signs().values()):
+        print_table([("examples", "hand sign"), *((str(signs[x]), x) for x in sorted(signs))])
     rows = [
         (str(arrays["kind"]), f"{float(arrays['validation']):.1f}".replace("nan", "-"), label)
         for label, version in versions.items()
@@ -31,7 +33,7 @@ def list_objects(memory: options.MemoryFolder = None) -> None:
     ]
     if rows:
         print_table([("detector", "validation AP", "label"), *rows])
-    if not counts and not rows:
+    if not (counts or signs or rows):
         print(f"Nothing is taught in {opened.folder}")
 
 

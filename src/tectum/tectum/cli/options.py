@@ -10,13 +10,9 @@ from tectum.errors import TectumError
 if TYPE_CHECKING:
     from tectum.io.sources import Source
 
-SourcePath = Annotated[
-    Path,
-    Argument(
-        metavar="SOURCE",
-        help="A ROS bag, a KITTI or MOTChallenge folder, a folder of images, or a video.",
-    ),
-]
+SOURCE = "A ROS bag, a KITTI or MOTChallenge folder, a folder of images, or a video."
+SourcePath = Annotated[Path, Argument(metavar="SOURCE", help=SOURCE)]
+SourcePaths = Annotated[list[Path], Argument(metavar="SOURCE...", help=SOURCE)]
 MemoryFolder = Annotated[
     Path | None,
     Option(metavar="DIR", help="Where learning is kept. [default: $ROS_HOME/tectum/default]"),
@@ -26,7 +22,7 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="STAGE.NAME=VALUE", help="One setting.")
 ]
 Profile = Annotated[
-    str | None, Option(metavar="indoor|road", help="[default: what suits the recording]")
+    str | None, Option(metavar="indoor|road|hands", help="[default: what suits the recording]")
 ]
 Stills = Annotated[bool, Option("--stills", help="The frames are unrelated.")]
 Frames = Annotated[str, Option(metavar="FIRST:END", help="Counted from 0; END is left out.")]
@@ -35,7 +31,8 @@ Topics = Annotated[
     list[str] | None,
     Option(
         metavar="ROLE=NAME",
-        help="A bag's topic for image, info, right, right_info, depth, depth_info or cloud; "
+        help="A bag's topic for image, info, right, right_info, depth, depth_info, cloud, "
+        "second or second_info; "
         "the name 'none' leaves the role out.",
     ),
 ]
@@ -57,13 +54,10 @@ def open_recording(
     topics: list[str] | None = None,
     calibrations: list[Path] | None = None,
     detections: str | None = None,
-    target_frame: str | None = None,
 ) -> "Source":
     from tectum.io.sources import SourceOptions, open_source
 
-    options = SourceOptions(
-        sequence, topic_roles(topics), tuple(calibrations or ()), detections, target_frame
-    )
+    options = SourceOptions(sequence, topic_roles(topics), tuple(calibrations or ()), detections)
     return open_source(path, options)
 
 
@@ -75,12 +69,3 @@ def topic_roles(topics: list[str] | None) -> dict[str, str]:
             raise TectumError(f"--topic {choice} names no role; write, say, --topic image={choice}")
         roles[role.strip().lower()] = name.strip()
     return roles
-
-
-def frame_span(text: str, length: int) -> range:
-    first, colon, end = (part.strip() for part in text.partition(":"))
-    if not colon or not all(part.isdecimal() for part in (first, end) if part):
-        raise TectumError(f"--frames {text} is no range; write FIRST:END, such as 0:54 or 54:")
-    if not (span := range(length)[int(first or 0) : int(end) if end else None]):
-        raise TectumError(f"--frames {text} selects nothing; choose from 0:{length}")
-    return span

@@ -30,9 +30,10 @@ def convert(
 ) -> None:
     """Write any recording's camera streams as a ROS 2 bag."""
     from tectum.io.ros.recording import record_capture, write_bag
+    from tectum.io.sources import frame_span
 
     recording = options.open_recording(source, sequence, topic, calibration, detections)
-    span = options.frame_span(frames, len(recording))
+    span = frame_span(frames, len(recording))
     captures = progress(recording.captures(span.start, span.stop), len(span), "Converting")
     if recording.topics:  # a bag's poses are in its own TF
         captures = (replace(capture, pose=None) for capture in captures)
@@ -45,7 +46,7 @@ def convert(
 
 def simulate(
     scene: Annotated[
-        str, Argument(metavar="SCENE", help="two_objects, table, street, pavement or wheel.")
+        str, Argument(metavar="SCENE", help="two_objects, table, street, pavement, hands or wheel.")
     ],
     bag: NewBag,
     frames: Annotated[
@@ -57,12 +58,20 @@ def simulate(
 ) -> None:
     """Write a simulated recording, with its true values on /truth."""
     from tectum.io.ros.recording import record_capture, record_truth, write_bag
+    from tectum.simulate.hand import HandSimulation
     from tectum.simulate.scenes import Simulation
     from tectum.simulate.wheel import SAMPLES, wheel_messages
 
     if scene == "wheel":
         with write_bag(bag) as writer:
             writer.write(wheel_messages(frames or SAMPLES, noise))
+        print(f"Wrote {bag}")
+        return
+    if scene == "hands":
+        source = HandSimulation(person=3)
+        with write_bag(bag) as writer:
+            for capture in source.captures(0, frames):
+                writer.write(record_capture(capture, compressed=compressed))
         print(f"Wrote {bag}")
         return
     simulation = Simulation(scene, frames, scale, noise)

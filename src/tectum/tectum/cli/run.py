@@ -1,20 +1,22 @@
 """`tectum run`."""
 
-import logging
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import islice
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from tectum.cli import options
-from tectum.cli.terminal import INTERRUPTED
+from tectum.cli.process import prepare_for_frames
+from tectum.cli.terminal import INTERRUPTED, progress, stop_request
+from tectum.errors import TectumError
+
+if TYPE_CHECKING:
+    from tectum.running import RunOptions, Summary
 
 
 def run(
-    source: options.SourcePath,
+    sources: options.SourcePaths,
     out: Annotated[
         Path, Option(metavar="DIR", help="For objects.jsonl, summary.json, report.html.")
     ],
@@ -43,41 +45,75 @@ def run(
     ] = None,
     video: Annotated[Path | None, Option(metavar="FILE", help="Write annotated video.")] = None,
     bag: Annotated[Path | None, Option(metavar="DIR", help="Write the result topics.")] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler, for several recordings.")
+    ] = None,
 ) -> None:
-    """Find, track and measure the objects in a recording."""
-    from tectum.cli.runner import run_pipeline
-    from tectum.config import Config, parse_assignments
-    from tectum.pipeline import Pipeline
-    from tectum.records import Capture, Readings
+    """Find, track and measure the objects in a recording, or in several at once."""
+    from tectum import running
+    from tectum.config import parse_assignments
+    from tectum.io.sources import SourceOptions
 
-    recording = options.open_recording(
-        source, sequence, topic, calibration, detections, target_frame
-    )
     flags = {
-        "camera.stills": True if stills or recording.stills else None,
+        "camera.stills": stills or None,
         "depth.source": "none" if no_depth else None,
-        "detector.source": "given" if detections else None,
         "locator.min_score": min_score,
     }
     overrides = parse_assignments(assignments or ())
     overrides |= {name: value for name, value in flags.items() if value is not None}
-    settings = Config.load(
-        profile, config, overrides, fallback_profile=recording.profile, frozen=frozen
+    reading = SourceOptions(
+        sequence, options.topic_roles(topic), tuple(calibration or ()), detections, target_frame
     )
-    pipeline = Pipeline(settings, memory)
-    if frozen and memory and not pipeline.memory.folder.exists():
-        logging.warning("the memory %s does not exist, so nothing is known", memory)
-    if remember:
-        pipeline.claim_memory()
-    captures: Iterable[Capture | Readings]
-    if signals := pipeline.signals:
-        count, readings = recording.readings(signals)
-        span = options.frame_span(frames, count)
-        captures = islice(readings, span.start, span.stop)
-    else:
-        span = options.frame_span(frames, len(recording))
-        recording.options = replace(recording.options, links=pipeline.links)
-        captures = recording.captures(span.start, span.stop)
-    finished = run_pipeline(pipeline, recording, captures, span, out, video, bag, remember=remember)
-    if not finished:
+    chosen = running.RunOptions(
+        profile, config, overrides, memory, remember, frozen, frames, reading, video, bag
+    )
+    if sources[1:] or cluster:
+        _run_many(sources, out, chosen, cluster)
+        return
+    prepare_for_frames()
+    with stop_request() as stop:
+        summary = running.run(sources[0], out, chosen, progress, stop)
+    conclude(summary, out)
+
+
+def conclude(summary: "Summary", out: Path) -> None:
+    ending = "" if summary["complete"] else " before the interruption"
+    counts = [f"{summary['frames']} frames{ending}"]
+    counts += [
+        f"{summary[x]} {x.replace('_', ' ')}" for x in ("tracks", "hand_events") if summary[x]
+    ]
+    print(f"{', '.join(counts)}, {summary['frames_per_second']:.0f} frames a second")
+    print(f"Report: {out / 'report.html'}")
+    if ending:
         raise Exit(INTERRUPTED)
+
+
+def _run_many(sources: list[Path], out: Path, chosen: "RunOptions", cluster: str | None) -> None:
+    from joblib import parallel_config
+
+    from tectum.running import run_many
+
+    with ExitStack() as backend:
+        if cluster:
+            try:
+                from distributed import Client
+            except ImportError:
+                raise TectumError(
+                    "--cluster needs Dask; install Tectum with the extra 'cluster'"
+                ) from None
+            try:
+                backend.enter_context(Client(cluster, timeout=10))
+            except (OSError, ValueError):
+                raise TectumError(
+                    f"no Dask scheduler answers at {cluster}; check the address"
+                ) from None
+            backend.enter_context(parallel_config("dask"))
+        outcomes = run_many(sources, out, chosen)
+    faults = []
+    for folder, outcome in outcomes.items():
+        if isinstance(outcome, TectumError):
+            faults.append(str(outcome))
+        else:
+            conclude(outcome, folder)
+    if faults:
+        raise TectumError(faults[0] + f" (and {len(faults) - 1} more)" * (len(faults) > 1))

@@ -13,7 +13,8 @@ from tectum.cli import options
 from tectum.errors import TectumError
 
 if TYPE_CHECKING:
-    from tectum.teaching import Framing, Teacher
+    from tectum.config import Config
+    from tectum.teaching import Framing
 
 Paths = Annotated[
     list[Path],
@@ -27,6 +28,12 @@ Mask = Annotated[
     Path | None,
     Option(metavar="FILE", help="White on the object. [default: PHOTO_mask.png, if there]"),
 ]
+Hand = Annotated[
+    bool, Option("--hand", help="A hand's sign, in depth images, clouds, paths or recordings.")
+]
+Gesture = Annotated[
+    bool, Option("--gesture", help="Each recording shows a hand's moving gesture, once.")
+]
 models = typer.Typer(help="The network's weights.", no_args_is_help=True, rich_markup_mode=None)
 
 
@@ -36,19 +43,28 @@ def teach(
     ],
     paths: Paths,
     memory: options.MemoryFolder = None,
+    hand: Hand = False,
+    gesture: Gesture = False,
     at: At = None,
     mask: Mask = None,
     frames: options.Frames = ":",
     views: Annotated[int, Option(min=1, max=100, help="Taken from a recording, at most.")] = 8,
     topic: options.Topics = None,
+    calibration: options.Calibrations = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Teach an object. Teaching a label again adds views, which corrects wrong answers."""
+    """Teach an object or a hand sign. Teaching a label again adds views, to correct mistakes."""
+    from tectum.cli.hands import teach_hand
     from tectum.memory import check_label
+    from tectum.teaching import Teacher
 
-    label, teacher = check_label(label), _teacher(memory, config, assignments)
-    taken = list(teacher.read(paths, _framing(at, mask, frames, topic, views)))
+    label, framing = check_label(label), _framing(at, mask, frames, topic, calibration, views)
+    if hand or gesture:
+        teach_hand(label, paths, memory, _settings("hands", config, assignments), framing, gesture)
+        return
+    teacher = Teacher(memory, _settings(None, config, assignments))
+    taken = list(teacher.read(paths, framing))
     alike = teacher.teach(label, [view for _, found in taken for view in found])
     for path, found in taken:
         height, width = found[0].mask.shape
@@ -66,29 +82,41 @@ def recognize(
     memory: options.MemoryFolder = None,
     as_json: Annotated[bool, Option("--json", help="One line of JSON a path.")] = False,
     best_guess: Annotated[bool, Option("--best-guess", help="Never answer 'unknown'.")] = False,
+    hand: Hand = False,
+    gesture: Gesture = False,
     at: At = None,
     mask: Mask = None,
     frames: options.Frames = ":",
     topic: options.Topics = None,
+    calibration: options.Calibrations = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Name the object in each photo, cloud or recording."""
-    from tectum.teaching import expand
+    """Name the object or hand sign in each photo, cloud or recording."""
+    from tectum.cli.hands import recognize_hand
+    from tectum.hand_teaching import HandTeacher
+    from tectum.memory import Memory
+    from tectum.teaching import Teacher, expand
 
-    teacher = _teacher(memory, config, assignments)
-    if not teacher.memory.taught():
-        logging.warning("nothing is taught in %s; see 'tectum teach'", teacher.memory.folder)
-    framing, faults = _framing(at, mask, frames, topic, 1), []
+    hand, opened, reject = hand or gesture, Memory(memory), not best_guess
+    if not (opened.signs() if hand else opened.taught()):
+        logging.warning("nothing is taught in %s; see 'tectum teach'", opened.folder)
+    framing, faults = _framing(at, mask, frames, topic, calibration, 1), []
+    settings = _settings("hands" if hand else None, config, assignments)
+    teacher = HandTeacher(opened, settings) if hand else Teacher(opened, settings)
     for path in (found for given in paths for found in expand(given)):
         try:
-            ((_, (view,)),) = teacher.read([path], framing)
+            if isinstance(teacher, HandTeacher):
+                answers = recognize_hand(teacher, path, framing, gesture, reject)
+            else:
+                ((_, (view,)),) = teacher.read([path], framing)
+                answers = [teacher.recognize(view, reject=reject)]
         except TectumError as error:  # the other paths still get their answers
             faults.append(str(error))
             continue
-        label, score = teacher.recognize(view, reject=not best_guess)
-        line = {"path": str(path), "label": label, "score": round(score, 4)}
-        print(json.dumps(line) if as_json else f"{path}: {label} ({score:.2f})")
+        for label, score in answers:
+            line = {"path": str(path), "label": label, "score": round(score, 4)}
+            print(json.dumps(line) if as_json else f"{path}: {label} ({score:.2f})")
     if faults:
         raise TectumError(faults[0] + f" (and {len(faults) - 1} more)" * (len(faults) > 1))
 
@@ -99,6 +127,7 @@ def fetch(
         Path | None,
         Option(metavar="DIR", help="Also copy them here, for recognizer.model and detector.model."),
     ] = None,
+    detr: Annotated[bool, Option("--detr", help="Also the DETR teacher's 170 MB.")] = False,
 ) -> None:
     """Download the weights, for a robot that will have no network."""
     from tectum.vision.network import DEFAULT_MODEL, WEIGHTS_FILE, model_file
@@ -109,30 +138,39 @@ def fetch(
         with whole(out / WEIGHTS_FILE) as scratch:
             shutil.copyfile(weights, scratch)
     print(f"The weights are in {out or weights.parent}")
+    if detr:
+        from tectum.training.plan import DETR
+
+        model_file(DETR, "config.json")
+        print(f"DETR is in {model_file(DETR).parent}")
 
 
-def _teacher(memory: Path | None, config: Path | None, assignments: list[str] | None) -> "Teacher":
+def _settings(profile: str | None, config: Path | None, assignments: list[str] | None) -> "Config":
     from tectum.config import Config, parse_assignments
-    from tectum.teaching import Teacher
 
-    return Teacher(memory, Config.load(None, config, parse_assignments(assignments or ())))
+    return Config.load(profile, config, parse_assignments(assignments or ()))
 
 
 def _framing(
-    at: str | None, mask: Path | None, frames: str, topics: list[str] | None, views: int
+    at: str | None,
+    mask: Path | None,
+    frames: str,
+    topics: list[str] | None,
+    calibrations: list[Path] | None,
+    views: int,
 ) -> "Framing":
-    from tectum.io.sources import SourceOptions
+    from tectum.io.sources import SourceOptions, frame_span
     from tectum.teaching import Framing
 
     try:
         column, row = map(float, (at or "0,0").split(","))
     except ValueError:
         raise TectumError(f"--at {at} is no pixel; write column and row, such as 320,240") from None
-    span = options.frame_span(frames, 10**9)
+    span = frame_span(frames, 10**9)
     return Framing(
         (column, row) if at else None,
         slice(span.start, span.stop),
         views,
         mask,
-        SourceOptions(topics=options.topic_roles(topics)),
+        SourceOptions(topics=options.topic_roles(topics), calibrations=tuple(calibrations or ())),
     )

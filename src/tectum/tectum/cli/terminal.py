@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -36,9 +37,10 @@ def print_table(rows: Iterable[Sequence[str]]) -> None:
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """End the program with one line, and no traceback, when the input is at fault."""
-    # That line says what OpenCV and FFmpeg would mutter about a damaged file.
+    # That line says what OpenCV, FFmpeg and Pillow would mutter about a damaged file.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    warnings.filterwarnings("ignore", "Image size")
     logging.basicConfig(format="warning: %(message)s")
     try:
         yield

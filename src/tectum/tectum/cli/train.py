@@ -60,6 +60,7 @@ def train(
     """Train a detector for one class, from labels or from an unlabelled recording."""
     from tectum.cli.process import prepare_for_frames
     from tectum.config import Config, parse_assignments
+    from tectum.io.sources import frame_span
     from tectum.report.training import claim_folder, write_training
     from tectum.training.plan import DETR, TEACHERS, Plan
     from tectum.training.trainer import train
@@ -93,7 +94,7 @@ def train(
     if out:
         claim_folder(out)
     prepare_for_frames()
-    span = options.frame_span(frames, len(recording))
+    span = frame_span(frames, len(recording))
     training = train(recording, plan, memory, settings, span, progress, _announce)
     detector = training.detector
     if training.saved:

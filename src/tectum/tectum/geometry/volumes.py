@@ -3,21 +3,20 @@
 import numpy as np
 
 from tectum.compiled import kernel
-from tectum.records import Array, Depth
+from tectum.records import Array, Camera
 
 
 def cells_inside(
-    depth: Depth, to_frame: Array, centre: tuple[float, ...], size: tuple[float, ...]
+    metres: Array, lens: Camera, to_frame: Array, centre: tuple[float, ...], size: tuple[float, ...]
 ) -> Array:
     """The cells whose points lie in a box that is aligned with another frame's axes."""
-    assert depth.metres is not None and depth.camera
-    lens, inside = depth.camera, np.zeros(depth.metres.shape, bool)
+    inside = np.zeros(metres.shape, bool)
     unproject = np.array(
         [[1 / lens.fx, 0, -lens.cx / lens.fx], [0, 1 / lens.fy, -lens.cy / lens.fy], [0, 0, 1]]
     )
     half = np.divide(size, 2)
     _mark(
-        depth.metres,
+        metres,
         to_frame[:3, :3] @ unproject / half[:, None],
         (to_frame[:3, 3] - centre) / half,
         inside,
@@ -29,7 +28,7 @@ def cells_inside(
 def _mark(metres: Array, rays: Array, shift: Array, inside: Array) -> None:
     for row in range(metres.shape[0]):
         for column in range(metres.shape[1]):
-            within = True
+            within = metres[row, column] > 0
             for k in range(3):
                 ray = rays[k, 0] * column + rays[k, 1] * row + rays[k, 2]
                 within &= abs(ray * metres[row, column] + shift[k]) <= 1

@@ -91,7 +91,7 @@ def _parse_row(fields: list[str], path: Path, line: int) -> tuple[int, Annotatio
     if len(fields) == PLAIN_COLUMNS:
         frame, *box, score = parse_numbers(fields, path, line).tolist()
         words = re.findall("[a-z]+", f"{path.parent.name} {path.name}".lower())
-        label = next((x for x in LASER_CLASSES.values() if x in words), "object")
+        label = next((x for x in LASER_CLASSES.values() if {x, f"{x}s"} & {*words}), "object")
         return int(frame), Annotation(Object(tuple(box), label, score))
     if len(fields) == LASER_COLUMNS:
         frame, kind, *box, score = parse_numbers(fields, path, line)[:7].tolist()

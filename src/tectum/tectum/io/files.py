@@ -1,6 +1,7 @@
 """Reading text and pictures as users save them."""
 
 import gzip
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,18 +10,24 @@ from typing import Any
 import cv2
 import numpy as np
 import yaml
+from PIL import Image
 
 from tectum.errors import TectumError
 from tectum.records import Array
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
+MAX_PIXELS, MAX_TEXT, MAX_YAML = 40_000_000, 300_000_000, 5_000_000
+"""Of a picture; and characters of a file, unpacked, and of YAML."""
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT) -> str:
     opener = gzip.open if path.suffix == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            return str(file.read())
+            text = "" if path.stat().st_size > limit else str(file.read(limit + 1))
+        if max(len(text), path.stat().st_size) > limit:
+            raise TectumError(f"{path} is over {limit // 10**6} MB; check the path, or split it")
+        return text
     except UnicodeDecodeError:
         raise TectumError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (OSError, EOFError) as error:
@@ -29,6 +36,8 @@ def read_text(path: Path) -> str:
 
 
 def parse_yaml(text: str, origin: object) -> Any:
+    if len(text) > MAX_YAML:
+        raise TectumError(f"{origin} is over {MAX_YAML // 10**6} MB of YAML; check the path")
     try:
         return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -86,10 +95,25 @@ def numbered_pictures(folder: Path, first: int) -> dict[int, Path]:
 def read_picture(path: Path, flags: int = cv2.IMREAD_COLOR) -> Array:
     if not path.is_file():
         raise TectumError(f"the picture {path} is missing; check the path")
+    if path.stat().st_size > 8 * MAX_PIXELS:
+        raise TectumError(f"{path} is over {8 * MAX_PIXELS // 10**6} MB; scale it down")
     return decode_picture(np.fromfile(path, np.uint8), flags, str(path))
 
 
+def pixel_count(data: Array) -> float:
+    """From a picture's header alone; 0 if that is unreadable."""
+    try:
+        with Image.open(io.BytesIO(data.data)) as picture:
+            return picture.width * picture.height
+    except Image.DecompressionBombError:
+        return np.inf
+    except (OSError, ValueError):
+        return 0
+
+
 def decode_picture(data: Array, flags: int, origin: str) -> Array:
+    if pixel_count(data) > MAX_PIXELS:
+        raise TectumError(f"{origin} has over {MAX_PIXELS:,} pixels; scale it down")
     picture = cv2.imdecode(data, flags) if data.size else None
     if picture is None:
         raise TectumError(f"{origin} is damaged or no picture; replace it with a PNG or JPEG")
@@ -106,6 +130,13 @@ def depth_in_metres(raw: Array) -> Array:
         metres, valid = raw.astype(np.float32) / np.float32(1000), (raw > 0) & (raw < 65535)
     metres[~valid] = np.nan
     return metres
+
+
+def depth_as_image(metres: Array) -> Array:
+    """Stands in for colour where a sensor has none: the nearer, the brighter."""
+    return cv2.cvtColor(
+        cv2.convertScaleAbs(cv2.patchNaNs(0.3 / metres.clip(0.3), 0), alpha=255), cv2.COLOR_GRAY2BGR
+    )
 
 
 def depth_in_millimetres(metres: Array) -> Array:

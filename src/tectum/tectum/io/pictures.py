@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -18,6 +19,7 @@ from tectum.records import (
     Confidence,
     Depth,
     Frame,
+    Hands,
     NeuralMap,
     Object,
     Priors,
@@ -44,6 +46,7 @@ def label_colour(label: str) -> tuple[int, int, int]:
 
 def caption(found: Object) -> str:
     name = f"#{found.id}" if found.label == UNKNOWN else f"{found.label} #{found.id}"
+    name = found.label if found.id < 0 else name
     name += f" {found.facing}" if found.facing else ""
     if found.distance is None:
         return name
@@ -69,6 +72,20 @@ def annotated(frame: Frame, objects: Sequence[Object]) -> Array | None:
         height, width = ink.shape
         x, y = np.clip((left, top - height), 0, (picture.shape[1] - width, len(picture) - height))
         picture[y : y + height, x : x + width] = (1 - ink[..., None] / 255) * colour
+    return picture
+
+
+def hands_picture(frame: Frame, found: Hands) -> Array:
+    """The first sensor's image with the posture's name, and each sensor's relief in a corner."""
+    blank = np.zeros((240, 320, 3), np.uint8)
+    frame = replace(frame, image=blank if frame.image is None else frame.image)
+    named = [Object(x.box, found.posture or UNKNOWN) for x in found.hands if x.sensor == 0]
+    picture = annotated(frame, named)
+    assert picture is not None
+    side = min(picture.shape[:2]) // 3
+    for hand in found.hands:
+        relief = heat(np.nan_to_num(0.6 - 6 * hand.relief).clip(0, 1))
+        picture[-side:, hand.sensor * side :][:, :side] = cv2.resize(relief, (side, side))
     return picture
 
 

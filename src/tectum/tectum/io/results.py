@@ -13,11 +13,12 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.learn.codes import ClassCode
-from tectum.records import Array, Header, NeuralMap, Object, ObjectArray, View
+from tectum.records import Array, Hands, Header, NeuralMap, Object, ObjectArray, View
 from tectum.writing import whole
 
 EVALUATION_FILE, EVALUATION_PLOT, MAPS_FILE = "evaluation.json", "evaluation.png", "maps.jsonl"
 OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "report.html"
+HANDS_FILE = "hands.jsonl"
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 _KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))
 _KEYS = [key for key in _KEYS if key not in ("mask", "points")]
@@ -32,6 +33,23 @@ def objects_line(index: int, name: str | None, found: ObjectArray) -> str:
         "objects": [{key: _rounded(getattr(x, key)) for key in _KEYS} for x in found.objects],
     }
     return json.dumps(line, allow_nan=False) + "\n"
+
+
+def hands_line(index: int, found: Hands) -> str:
+    event = found.event
+    line = {
+        "frame": index,
+        "stamp": found.header.seconds,
+        "posture": found.posture,
+        "score": _rounded(found.score),
+        "hands": [
+            {"sensor": x.sensor, "box": x.box, "position": _rounded(x.position)}
+            for x in found.hands
+        ],
+        "event": event
+        and {"kind": event.kind, "label": event.label, "score": _rounded(event.score)},
+    }
+    return json.dumps(line) + "\n"
 
 
 def maps_line(index: int, header: Header, records: Mapping[str, Any]) -> str:

@@ -135,7 +135,12 @@ class Association:
 
     def restore(self, state: Mapping[str, Array]) -> None:
         if self._class_map:
-            self.codes[self._class_map] = ClassCode(tuple(state["labels"].tolist()))
+            self.add_classes(tuple(state["labels"].tolist()))
+        fresh, moments = self.state(), state["moments"]
+        if moments.shape[1:] != fresh["moments"].shape[1:] or any(
+            state[name].shape != fresh[name].shape for name in ("prototypes", "link")
+        ):
+            raise TectumError("what the associator learnt is damaged; restore a copy of the memory")
         self.sheet.weights, self.sheet.steps = state["prototypes"], int(state["steps"])
         self.link.weights, self.moments.sums = state["link"].copy(), state["moments"].copy()
 

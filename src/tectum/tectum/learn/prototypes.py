@@ -140,7 +140,7 @@ class Prototypes:
         self.bandwidth = REACH * float(reach) or 1.0
 
 
-@kernel("(f4[:, ::1], i8[::1], i8[::1])")
+@kernel("(f4[:, ::1], i8[::1], i8[::1])", checked=True)
 def _most_active_own(activity: Array, unit_labels: Array, labels: Array) -> Array:
     winners = np.full(len(labels), -1)
     for row in range(len(labels)):
@@ -151,7 +151,7 @@ def _most_active_own(activity: Array, unit_labels: Array, labels: Array) -> Arra
     return winners
 
 
-@kernel("(f8[:, ::1], f8[::1], i8[::1], i8[::1], f8[::1], f4[:, ::1])")
+@kernel("(f8[:, ::1], f8[::1], i8[::1], i8[::1], f8[::1], f4[:, ::1])", checked=True)
 def _pull(
     pulls: Array, pulled: Array, units: Array, rows: Array, strength: Array, inputs: Array
 ) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tectum.io import pictures
 from tectum.pipeline import Result
-from tectum.records import Array, NeuralMap, Stranger
+from tectum.records import Array, HandEvent, NeuralMap, Stranger
 
 SNAPSHOTS = 6
 SAMPLES = 2000
@@ -44,6 +44,9 @@ class Digest:
     maps: dict[str, NeuralMap] = field(default_factory=dict)
     maps_frame: int = 0
     strangers: tuple[Stranger, ...] = ()
+    events: Counter[str] = field(default_factory=Counter)
+    signs: list[tuple[int, HandEvent, bytes]] = field(default_factory=list)
+    """The first events of a hand, each with its frame and a picture."""
     traces: dict[str, dict[int, tuple[float, float]]] = field(default_factory=dict)
     """Without a camera: each map's first number, lowest and highest, by frame."""
     _total_ms: dict[str, float] = field(default_factory=dict)
@@ -63,7 +66,12 @@ class Digest:
         self.frames += 1
         for stage, ms in result.stage_ms.items():
             self._total_ms[stage] = self._total_ms.get(stage, 0.0) + ms
-        if "frame" not in result.records:
+        if (hands := result.records.get("hands")) and hands.event:
+            self.events[hands.event.label] += 1
+            if len(self.signs) < 4 * SNAPSHOTS:
+                picture = jpeg(pictures.hands_picture(result.frame, hands), 320)
+                self.signs.append((index, hands.event, picture))
+        if "objects" not in result.records:
             self._trace(index, result)
             return
         self.strangers = result.records["strangers"].strangers

@@ -41,6 +41,12 @@ byId("teach").onsubmit = (event) => {
   byId("label").value = "";
 };
 
+byId("teach-hand").onsubmit = (event) => {
+  event.preventDefault();
+  send("teach", { [event.submitter.name]: 0, label: byId("sign").value });
+  byId("message").textContent = "Watching for three seconds.";
+};
+
 function knownCard({ label, views, view }) {
   const rename = () => {
     const name = prompt("New name", label);
@@ -48,7 +54,7 @@ function knownCard({ label, views, view }) {
   };
   const forget = () => confirm(`Forget ${label} and erase its pictures?`) && send("forget", { label });
   return element("div", { className: "card" },
-    element("img", { src: address("picture", { view }), alt: "" }),
+    view ? element("img", { src: address("picture", { view }), alt: "" }) : "",
     element("b", {}, label),
     element("div", {}, `${views} ${views === 1 ? "view" : "views"}`),
     element("button", { onclick: rename }, "Rename"),
@@ -80,6 +86,9 @@ async function refresh() {
     objects = state.objects;
     fill("known", state.known, knownCard);
     fill("strangers", state.strangers, strangerCard);
+    fill("signs", state.signs, ([label, views]) => knownCard({ label, views }));
+    byId("hand-signs").hidden = state.hands === null;
+    byId("event").textContent = state.hands;
     const maps = state.pictures.filter((name) => name !== "camera");
     fill("maps", maps, (name) => element("div", {}, name, element("img", { id: name, alt: "" })));
     await Promise.all(state.pictures.map(reload));

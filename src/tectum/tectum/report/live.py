@@ -20,6 +20,7 @@ from tectum.vision.views import on_plain_ground
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 LEAST_TOKEN = 12
 TEACHING_SECONDS = 60
+TARGETS = ("stranger", "posture", "gesture", "track")
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'"
@@ -37,9 +38,11 @@ class Board:
     """What the page shows. Another thread replaces these values as frames come."""
 
     teach: Callable[[str, str, int], "Future[str]"]
-    """Takes a label, `track` or `stranger`, and its id. The result is a message for the user."""
+    """Takes a label, one of TARGETS, and an id. The result is a message for the user."""
     objects: tuple[Object, ...] = ()
     strangers: tuple[Stranger, ...] = ()
+    hands: str | None = None
+    """The latest event, where hands are watched."""
     pictures: dict[str, Callable[[], Array]] = field(default_factory=dict)
     """`camera` and the neural maps, decoded only when a browser asks."""
 
@@ -96,6 +99,8 @@ class LivePage:
             "objects": [{"id": x.id, "label": x.label, "box": x.box} for x in board.objects],
             "known": [{"label": x, "views": counts[x], "view": shown[x]} for x in sorted(counts)],
             "strangers": [{"id": x.id, "visits": x.visits} for x in board.strangers],
+            "hands": board.hands,
+            "signs": sorted(Counter(self._memory.signs().values()).items()),
             "pictures": sorted(board.pictures),
         }
         return web.json_response(state)
@@ -130,7 +135,7 @@ class LivePage:
             return f"Forgot {label} and its {self._memory.forget(label)} views."
         if command == "rename":
             return f"Renamed {self._memory.rename(label, str(fields['new_label']))} views."
-        kind = "stranger" if "stranger" in fields else "track"
+        kind = next((name for name in TARGETS if name in fields), "track")
         if not 0 <= (number := int(fields[kind])) < 2**62:
             raise ValueError(number)
         lesson = asyncio.wrap_future(self._board.teach(check_label(label), kind, number))

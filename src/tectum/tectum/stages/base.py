@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 from pydantic.fields import FieldInfo
 
 from tectum.errors import TectumError
@@ -78,6 +78,14 @@ class Settings(BaseModel):
     )
 
 
+class Volume(Settings):
+    """A box along the axes of a TF frame, or of the camera's."""
+
+    frame: str = ""
+    centre: tuple[float, float, float] = (0, 0, 0)
+    size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+
+
 def fixed(default: Any, **limits: Any) -> Any:
     """A setting that shapes topics or learnt state, and so cannot change while running."""
     return Field(default, json_schema_extra={"fixed": True}, **limits)
@@ -96,6 +104,11 @@ class Store(Protocol):
         """The label of every taught view, by id: the same object for as long as none changes."""
 
     def view(self, view_id: str) -> View | None: ...
+
+    def signs(self) -> Mapping[str, str]:
+        """As `taught`, of the examples of hand signs."""
+
+    def sign(self, sign_id: str) -> State | None: ...
 
     def detectors(self) -> Mapping[str, int]:
         """The version in use of each trained detector, by label."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.geometry.lenses import pinhole, rectify, rectify_pixels
+from tectum.io.files import MAX_PIXELS
 from tectum.records import Array, Calibration, Capture, Frame, Object, ObjectArray, Ranging
 from tectum.stages.base import CAPTURE, FRAME, GIVEN_BOXES, RANGING, Settings, Stage
 
-MAX_PIXELS = 40_000_000
 MAX_BOXES = 2000
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,12 @@ class CameraStage(Stage[CameraSettings]):
             follows=self._follows(capture),
         )
         right = rectify(right, right_lens) if right is not None and right_lens else None
-        ranging = Ranging(capture.header, right, depth, capture.points)
+        second = second_camera = None
+        if capture.second is not None and (
+            second_lens := self._fitted(capture.second_calibration, capture.second)
+        ):
+            second, second_camera = rectify(capture.second, second_lens), pinhole(second_lens)
+        ranging = Ranging(capture.header, right, depth, capture.points, second, second_camera)
         return frame, ranging, ObjectArray(capture.header, boxes)
 
     def _fitted(self, calibration: Calibration | None, image: Array | None) -> Calibration | None:

@@ -7,12 +7,12 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
 from tectum.geometry.transforms import transform_points
 from tectum.geometry.volumes import cells_inside
 from tectum.records import Array, Depth, Frame, Object, ObjectArray, Saliency
-from tectum.stages.base import DEPTH, FRAME, REGIONS, Settings, Stage, Topic, fixed
+from tectum.stages.base import DEPTH, FRAME, REGIONS, Settings, Stage, Topic, Volume, fixed
 from tectum.vision.colour_regions import colour_regions
 from tectum.vision.depth_regions import Bounds, depth_regions
 from tectum.vision.holes import hole_regions
@@ -23,12 +23,6 @@ CUES = ("intensity", "colour", "orientation", "depth")
 
 
 log = logging.getLogger(__name__)
-
-
-class Volume(Settings):
-    frame: str = ""
-    centre: tuple[float, float, float] = (0, 0, 0)
-    size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
 
 
 class SaliencySettings(Settings):
@@ -114,8 +108,10 @@ class SaliencyStage(Stage[SaliencySettings]):
             return
         allowed, size = None, (frame.image.shape[1], frame.image.shape[0])
         for (volume, wanted), pose in zip(self._volumes, poses, strict=True):
-            assert pose is not None
-            fine = cells_inside(depth, pose, volume.centre, volume.size) == wanted
+            assert pose is not None and depth.metres is not None and depth.camera
+            fine = (
+                cells_inside(depth.metres, depth.camera, pose, volume.centre, volume.size) == wanted
+            )
             allowed = fine if allowed is None else allowed & fine
         bounds = Bounds(*(getattr(self.settings, field.name) for field in fields(Bounds)))
         yield from depth_regions(saliency, depth, size, bounds, allowed)

@@ -1,19 +1,17 @@
 """Rounds in which context and tracking teach the detector, and it teaches them in turn (the
 thesis's section 7.4). A round is kept only if it does no worse on frames that it never learnt."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from tectum.config import Config
 from tectum.geometry.boxes import iou
-from tectum.memory import Memory
 from tectum.records import Array
-from tectum.training.fitting import Fitter, ranked
+from tectum.training.fitting import Fitter
 from tectum.training.footage import Shot
-from tectum.training.hindsight import label_by_tracks
+from tectum.training.hindsight import Labelling
 from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.examples import Example
 from tectum.vision.detection.selection import Cells, select
@@ -70,54 +68,40 @@ def rounds(
     taught: Mapping[int, Example],
     trusted: bool,
     fitter: Fitter,
-    config: Config,
-    memory: Memory,
+    label: Callable[[Sequence[Cells]], Labelling],
 ) -> Iterator[Round]:
-    """Endless. `taught` is what the teacher said; if it is `trusted`, nothing is added to that."""
-    images, reserved, pupil = (
-        [shot.image for shot in shots],
-        examined(shots, detector.exam),
-        detector,
-    )
-    held: list[int] | None = None
-    while True:
-        found = fitter.winners(pupil, images)
-        labelling = label_by_tracks(shots, found, config, memory)
+    """Endless, while the class is found. `taught` is what the teacher said; if it is `trusted`,
+    nothing is added to that. `label` turns each shot's detections into examples."""
+    images, pupil = [shot.image for shot in shots], detector
+    found = approved = fitter.winners(detector, images)
+    held = examined(shots, detector.exam)
+    if not detector.exam:
+        held = {
+            *held_back(shots, {n: x for n, x in label(found).examples.items() if n not in taught})
+        }
+    while detector.exam or held:
+        labelling = label(found)
         examples = {
             n: x if n not in taught else taught[n] if trusted else _joined(taught[n], x)
             for n, x in labelling.examples.items()
-            if n not in reserved
+            if n not in held
         }
-        if held is None:
-            held = (
-                []
-                if detector.exam
-                else held_back(shots, {n: x for n, x in examples.items() if n not in taught})
-            )
-        examples = {n: x for n, x in examples.items() if n not in held}
         if not any(len(x.boxes) for x in examples.values()):
             return
         learnt = list(examples.values())
         head = fitter.head(learnt, detector.rehearsal, pupil.head, briefly=True)
-        exam = detector.exam
+        # Its own labels would only flatter it, so its scores keep their first calibration.
+        pupil = replace(detector, head=head)
+        found, exam = fitter.winners(pupil, images), detector.exam
         if not exam:
             # Neither may mark its own work, so the tracks that both found together judge them.
-            seen = fitter.winners(fitter.calibrated(detector.label, head, (), learnt), images)
-            both = map(_pooled, fitter.winners(detector, images), seen)
-            agreed = label_by_tracks(shots, list(both), config, memory).examples
-            exam = tuple(agreed[n] for n in held)
-        pupil = fitter.calibrated(detector.label, head, exam, learnt)
-        before = ranked(fitter.winners(detector, [x.image for x in exam]), exam)
-        this = Round(
-            examples,
-            labelling.recovered,
-            pupil.validation,
-            before.average_precision() if exam else np.inf,
-            detector,
-        )
-        if exam and this.kept:
-            detector = replace(pupil, rehearsal=detector.rehearsal, exam=detector.exam)
-        yield replace(this, score=this.score if exam else 0.0, detector=detector)
+            agreed = label(list(map(_pooled, approved, found))).examples
+            exam = tuple(agreed[n] for n in sorted(held))
+        score, to_beat = fitter.score(pupil, exam), fitter.score(detector, exam)
+        if score >= to_beat:
+            validation = score if detector.exam else np.nan
+            detector, approved = replace(pupil, validation=validation), found
+        yield Round(examples, labelling.recovered, score, to_beat, detector)
 
 
 def _joined(taught: Example, tracked: Example) -> Example:

@@ -12,12 +12,13 @@ from scipy.optimize import minimize
 from tectum.errors import TectumError
 from tectum.evaluate.ranking import Ranking, matched
 from tectum.geometry.boxes import intersections
+from tectum.progress import Progress
 from tectum.records import Array
 from tectum.training.footage import Shot
 from tectum.vision.context.static import StaticContext
 from tectum.vision.detection.conv import ConvHead
 from tectum.vision.detection.detector import Detector, Head, Kind
-from tectum.vision.detection.examples import Example, Progress, random_view
+from tectum.vision.detection.examples import Example, random_view
 from tectum.vision.detection.facing import Facing
 from tectum.vision.detection.features import Backbone, Sight
 from tectum.vision.detection.hog import HogHead, train_hog
@@ -25,8 +26,8 @@ from tectum.vision.detection.propre import PropreHead
 from tectum.vision.detection.selection import Cells, select
 from tectum.vision.quantities import lens_of
 
-STEPS_A_BOX, LEAST_STEPS, MOST_STEPS = 16, 1500, 10_000
-ROUND_STEPS = 1200
+STEPS_A_BOX, LEAST_STEPS, MOST_STEPS = 16, 2000, 8000
+ROUND_STEPS = 1000
 VIEWS, ROUND_VIEWS = 400, 200
 CONTEXT_FRAMES = 100
 
@@ -71,7 +72,11 @@ class Fitter:
         steps = np.clip(STEPS_A_BOX * sum(len(x.boxes) for x in new), LEAST_STEPS, MOST_STEPS)
         steps = max(round(self.effort * (ROUND_STEPS if briefly else steps)), 1)
         begun = start if isinstance(start, ConvHead) else None
-        return train_conv(examples, self.backbone, steps, self.progress, begun)
+        trained = train_conv(examples, self.backbone, steps, self.progress, begun)
+        if not (begun and briefly):
+            return trained
+        # Half way there is steadier than either end.
+        return ConvHead({k: (x + begun.weights[k]) / 2 for k, x in trained.weights.items()})
 
     def winners(self, detector: Detector, images: Sequence[Array]) -> list[Cells]:
         def find(image: Array) -> Cells:
@@ -81,6 +86,9 @@ class Fitter:
 
         with ThreadPoolExecutor(2) as pool:
             return list(pool.map(find, images))
+
+    def score(self, detector: Detector, exam: Sequence[Example]) -> float:
+        return ranked(self.winners(detector, [x.image for x in exam]), exam).average_precision()
 
     def calibrated(
         self, label: str, head: Head, exam: Sequence[Example], learnt: Sequence[Example]

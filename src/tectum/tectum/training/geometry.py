@@ -12,10 +12,10 @@ from tectum.geometry.boxes import as_array
 from tectum.geometry.supports import level_axes
 from tectum.learn.gating import MutualSheets
 from tectum.learn.kohonen import Schedule, Sheet
+from tectum.progress import Progress
 from tectum.records import Array, Object
 from tectum.training.footage import Shot
 from tectum.vision.depth_regions import Bounds, depth_regions
-from tectum.vision.detection.examples import Progress
 from tectum.vision.detection.features import Backbone, Sight
 from tectum.vision.detection.selection import Cells
 

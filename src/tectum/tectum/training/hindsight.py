@@ -84,7 +84,10 @@ def _without_scenery(shots: Sequence[Shot], found: Sequence[Cells]) -> list[Cell
         moving = 0
         for n in stretch:
             changed = cv2.cvtColor(cv2.absdiff(shots[n].image, scenery), cv2.COLOR_BGR2GRAY) > 25
-            windows = (changed[y:bottom, x:right] for x, y, right, bottom in found[n].boxes.clip(0).astype(int))
+            windows = (
+                changed[y:bottom, x:right]
+                for x, y, right, bottom in found[n].boxes.clip(0).astype(int)
+            )
             still = np.array([window.sum() < 0.08 * window.size for window in windows], bool)
             doubted[n] = Cells(found[n].boxes, found[n].odds - SCENERY * still)
             moving += sum(found[n].odds[~still] > 0)

@@ -13,9 +13,9 @@ from scipy.special import logit
 from tectum.errors import TectumError, suggest
 from tectum.evaluate.classes import class_of
 from tectum.memory import default_folder
+from tectum.progress import Progress
 from tectum.records import Array
 from tectum.training.footage import Shot, stretches
-from tectum.vision.detection.examples import Progress
 from tectum.vision.detection.features import Backbone, Sight
 from tectum.vision.detection.hog import HogHead
 from tectum.vision.detection.selection import Cells, select

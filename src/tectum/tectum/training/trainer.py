@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import mode
@@ -12,16 +13,18 @@ from tectum.config import Config
 from tectum.errors import TectumError, suggest
 from tectum.io.sources import Source
 from tectum.memory import Memory, check_label
+from tectum.progress import Progress, quietly
 from tectum.stages.detector import DetectorSettings
 from tectum.training.cycle import Round, examined, held_back, rounds
 from tectum.training.fitting import Fitter, spread
 from tectum.training.footage import Shot, read_footage
+from tectum.training.hindsight import label_by_tracks
 from tectum.training.labels import check_labels
 from tectum.training.plan import Plan
 from tectum.training.teachers import teach
 from tectum.vision.context.static import mounting
 from tectum.vision.detection.detector import Detector
-from tectum.vision.detection.examples import Example, Progress, quietly
+from tectum.vision.detection.examples import Example
 
 REHEARSED, EXAMINED = 48, 40
 """Frames that a saved detector keeps of each."""
@@ -69,7 +72,8 @@ def train(
         announce(1, done[0])
     detector = done[0].detector if done else earlier
     assert detector is not None
-    cycle = rounds(detector, shots, taught, plan.teacher == "labels", fitter, config, memory)
+    label = partial(label_by_tracks, shots, config=config, memory=memory)
+    cycle = rounds(detector, shots, taught, plan.teacher == "labels", fitter, label)
     for this in islice(cycle, plan.round_count - len(done)):
         done.append(this)
         announce(len(done), this)
@@ -129,7 +133,7 @@ def _first_round(
         raise _found_nothing(plan)
     to_beat = np.nan
     if earlier and exam and plan.teacher != "labels":
-        to_beat = fitter.calibrated(plan.label, earlier.head, exam, learnt).validation
+        to_beat = fitter.score(earlier, exam)
     detector = replace(detector, rehearsal=_blend(rehearsal, learnt, REHEARSED), exam=exam)
     this = Round(examples, 0, detector.validation, to_beat, detector)
     return this if this.kept or earlier is None else replace(this, detector=earlier)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
+from tectum.compiled import kernel
 from tectum.learn.kohonen import Sheet
 from tectum.records import Array, View
 from tectum.vision.views import on_plain_ground
@@ -84,32 +85,45 @@ def surflet_pairs(view: View) -> Array | None:
     around = around - around.mean(axis=1, keepdims=True)
     normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][:, :, 0]
     normals *= -np.sign((normals * points).sum(axis=1, keepdims=True))
-    first, second = random.integers(SURFLETS, size=(2, PAIRS))
-    line = points[second] - points[first]
-    length = np.linalg.norm(line, axis=1)
-    line /= np.maximum(length, 1e-9)[:, None]
-    cosines = [
-        np.einsum("ij,ij->i", *pair)
-        for pair in (
-            (normals[first], normals[second]),
-            (normals[first], line),
-            (normals[second], -line),
-        )
-    ]
-    features = [
-        np.arccos(cosines[0].clip(-1, 1)) / 2,
-        *(0.5 + 0.6 * x for x in cosines[1:]),
-        length / (2.5 * length.mean() + 1e-9),
-    ]
-    # The bins are offset so that a flat face does not lie on the border of two.
-    cells = [
-        (x * bins - 0.5 * (n in (1, 2))).astype(int)
-        for n, (x, bins) in enumerate(zip(features, SURFLET_BINS, strict=True))
-    ]
-    counts = np.bincount(
-        np.ravel_multi_index(cells, SURFLET_BINS, mode="clip"), minlength=np.prod(SURFLET_BINS)
+    return surflet_histogram(points, normals)
+
+
+def surflet_histogram(points: Array, normals: Array) -> Array:
+    """Of as many points as SURFLETS says, with their normals towards the sensor."""
+    return np.sqrt(
+        _count_pairs(points.astype(float), normals.astype(float), _PAIRS).ravel() / PAIRS
     )
-    return np.sqrt(counts / PAIRS)
+
+
+_PAIRS = np.random.default_rng(0).integers(SURFLETS, size=(PAIRS, 2))
+
+
+@kernel("f8[:, :, :, ::1](f8[:, :], f8[:, :], i8[:, ::1])")
+def _count_pairs(points: Array, normals: Array, pairs: Array) -> Array:
+    features = np.zeros((len(pairs), 4))
+    for n, (i, j) in enumerate(pairs):
+        for axis in range(3):
+            line = points[j, axis] - points[i, axis]
+            features[n, 0] += normals[i, axis] * normals[j, axis]
+            features[n, 1] += normals[i, axis] * line
+            features[n, 2] -= normals[j, axis] * line
+            features[n, 3] += line * line
+    lengths, counts = np.sqrt(features[:, 3]) + 1e-9, np.zeros(SURFLET_BINS)
+    longest = 2.5 * lengths.mean()
+    for n in range(len(pairs)):
+        between = np.arccos(min(max(features[n, 0], -1.0), 1.0)) / 2
+        # The bins are offset so that a flat face does not lie on the border of two.
+        first, second = (
+            1.5 + 2.4 * features[n, 1] / lengths[n],
+            1.5 + 2.4 * features[n, 2] / lengths[n],
+        )
+        counts[
+            min(int(4 * between), 3),
+            min(max(int(first), 0), 3),
+            min(max(int(second), 0), 3),
+            min(int(5 * lengths[n] / longest), 4),
+        ] += 1
+    return counts
 
 
 def metric_size(view: View) -> Array | None:

@@ -9,7 +9,7 @@ from tectum.errors import TectumError
 from tectum.geometry.lenses import distort_depth, fit_pinhole, ideal_calibration, pinhole, rectify
 from tectum.geometry.registration import register_depth
 from tectum.geometry.transforms import transform_points
-from tectum.io.files import depth_in_metres
+from tectum.io.files import depth_as_image, depth_in_metres
 from tectum.io.ros import sensors
 from tectum.io.ros.topics import is_rectified
 from tectum.io.ros.types import Message
@@ -24,20 +24,36 @@ class Bundle:
 
     messages: Mapping[str, Message]
     topics: Mapping[str, str]
-    pose: Array | None
-    cloud_to_camera: Array | None
-    target_frame: str | None
-    to_target: Array | None
-    links: tuple[Link, ...]
-    depth_to_camera: Array | None
+    pose: Array | None = None
+    cloud_to_camera: Array | None = None
+    target_frame: str | None = None
+    to_target: Array | None = None
+    links: tuple[Link, ...] = ()
+    depth_to_camera: Array | None = None
 
     def decode(self) -> Capture:
+        if "second" not in self.messages:
+            return self._first()
+        second = self.messages["second"]
+        capture = (
+            self._first()
+            if "image" in self.messages
+            else Capture(sensors.decode_header(second), None)
+        )
+        lens = self._calibration("second_info", "second")
+        return replace(capture, second=sensors.decode_depth(second), second_calibration=lens)
+
+    def _first(self) -> Capture:
         get, header = self.messages.get, sensors.decode_header(self.messages["image"])
-        image = sensors.decode_image(self.messages["image"])
         calibration, depth, points = self._calibration("info", "image"), None, None
+        if self.topics["image"] == self.topics.get("depth"):
+            depth = sensors.decode_depth(self.messages["image"])
+        image = (
+            sensors.decode_image(self.messages["image"]) if depth is None else depth_as_image(depth)
+        )
         if hasattr(self.messages["image"], "point_step"):
             calibration, depth = _camera_of_cloud(sensors.decode_cloud(self.messages["image"]))
-        elif get("depth"):
+        elif get("depth") and depth is None:
             depth = self._aligned_depth(image, calibration)
         if (cloud := get("cloud")) and self.cloud_to_camera is not None:
             grid = sensors.decode_cloud(cloud)

@@ -11,7 +11,7 @@ from tectum.geometry.transforms import from_quaternion
 from tectum.io.pictures import caption, heat, label_colour
 from tectum.io.ros.sensors import encode_cloud, encode_components, encode_header, encode_tf
 from tectum.io.ros.types import Build, Message
-from tectum.records import UNKNOWN, Header, NeuralMap, Object, ObjectArray
+from tectum.records import UNKNOWN, Hands, Header, NeuralMap, Object, ObjectArray
 
 ARROW, CUBE, SPHERE, CUBE_LIST, TEXT = 0, 1, 2, 6, 9
 DELETE_ALL = 3
@@ -82,6 +82,17 @@ def object_markers(objects: ObjectArray, build: Build) -> Message:
             ends = (found.position, tuple(np.add(found.position, found.velocity)))
             points = [encode_components("Point", end, build) for end in ends]
             markers.add("velocities", ARROW, (scale / 4, scale / 2, 0), colour, points=points)
+    return markers.array()
+
+
+def hand_markers(found: Hands, build: Build) -> Message:
+    """The volume of interest, green while a hand is in it, and the posture's name."""
+    volume, colour = found.volume, (80, 200, 60) if found.hands else (200, 200, 200)
+    markers = _Markers(Header(found.header.stamp_ns, volume.frame), build)
+    pose = _pose(volume.centre, UPRIGHT, build)
+    markers.add("volume", CUBE, volume.size, colour, 0.15, pose=pose)
+    if found.posture:
+        markers.add("posture", TEXT, (0, 0, 0.06), colour, pose=pose, text=found.posture)
     return markers.array()
 
 

@@ -9,7 +9,17 @@ from tectum.geometry.lenses import ideal_calibration
 from tectum.io import pictures
 from tectum.io.ros import markers, sensors, wire
 from tectum.io.ros.types import Build, Message
-from tectum.records import Array, Confidence, Depth, Frame, NeuralMap, ObjectArray, Priors, Saliency
+from tectum.records import (
+    Array,
+    Confidence,
+    Depth,
+    Frame,
+    Hands,
+    NeuralMap,
+    ObjectArray,
+    Priors,
+    Saliency,
+)
 
 Records = Mapping[str, Any]
 
@@ -38,6 +48,9 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
 
     def prior(records: Records, build: Build) -> Message | None:
         return _image(pictures.prior_picture(records[name], records["depth"]), records[name], build)
+
+    def hands(records: Records, build: Build) -> Message | None:
+        return _image(pictures.hands_picture(records["frame"], records[name]), records[name], build)
 
     def boxes_2d(records: Records, build: Build) -> Message:
         # Pixel boxes belong to the image, whichever frame the 3D results are given in.
@@ -72,6 +85,11 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
             view("/markers", "visualization_msgs/MarkerArray", relief),
         ],
         ObjectArray: [boxes],
+        Hands: [
+            view("/events", "tectum_msgs/HandEvent", _event),
+            view("/markers", "visualization_msgs/MarkerArray", markers.hand_markers),
+            Outlet(f"{name}/image", "sensor_msgs/Image", hands),
+        ],
     }
     if name == "objects":
         views[ObjectArray] += [
@@ -86,6 +104,10 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
 
 def _image(pixels: Array | None, record: Any, build: Build) -> Message | None:
     return None if pixels is None else sensors.encode_image(pixels, record.header, build)
+
+
+def _event(found: Hands, build: Build) -> Message | None:
+    return wire.to_message(found.event, build) if found.event else None
 
 
 def _camera_info(record: Frame | Depth, build: Build) -> Message | None:

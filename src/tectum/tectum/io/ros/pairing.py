@@ -14,10 +14,12 @@ from tectum.io.ros.types import Message
 from tectum.records import NANOSECONDS, Array, Header, Link
 
 MILLISECOND = 1_000_000
-TOLERANCES_MS = {"right": 15, "depth": 34, "cloud": 55, "detections": 1}
+TOLERANCES_MS = {"right": 15, "depth": 34, "second": 67, "cloud": 55, "detections": 1}
 SURELY_NEAREST_MS = 8.4
 """No other message can be nearer in a stream of up to 60 Hz."""
 JUMP_NS = NANOSECONDS // 2
+TAKEOVER_NS = NANOSECONDS // 4
+"""Of the first sensor's silence, after which a second one's frames go on alone."""
 MOST_QUEUED = 120
 log = logging.getLogger(__name__)
 
@@ -101,6 +103,10 @@ class Pairer:
             if queue and stamp < queue[-1][0]:
                 queue.clear()
             queue.append((stamp, message))
+            first = queue[0][0] if self._newest is None else self._newest
+            if role == "second" and stamp - first > min(self._patience, TAKEOVER_NS):
+                yield from self.flush()
+                yield Bundle({"second": message, **self._infos}, self.topics)
         self._absent.discard(role)
         while self._images and (self._overdue() or self._lacking() <= self._absent):
             yield self._release()

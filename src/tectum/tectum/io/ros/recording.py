@@ -58,7 +58,7 @@ def record_capture(
 ) -> Iterator[Recorded]:
     """One frame as a driver would publish it; `detections` adds the topic of its boxes."""
     header = capture.header
-    if capture.image is None:
+    if capture.image is None and capture.second is None:
         raise TectumError("this recording has no images, so no bag can be made of it")
     if capture.pose is not None:
         still = Header(header.stamp_ns, STILL_FRAME)
@@ -72,6 +72,7 @@ def record_capture(
         boxes = detections_2d(ObjectArray(header, capture.detections), header, build)
         yield Recorded.of("/detections", header, boxes)
     streams = {
+        "second/depth": (capture.second, capture.second_calibration),
         "depth": (capture.depth, capture.calibration),
         "right": (capture.right, capture.right_calibration),
         "color" if capture.right is None else "left": (capture.image, capture.calibration),

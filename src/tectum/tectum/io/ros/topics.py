@@ -17,6 +17,8 @@ ROLES = {
     "right_info": (INFO,),
     "depth": (IMAGE, COMPRESSED),
     "depth_info": (INFO,),
+    "second": (IMAGE, COMPRESSED),
+    "second_info": (INFO,),
     "cloud": (CLOUD,),
     "detections": ("vision_msgs/msg/Detection2DArray", "yolo_msgs/msg/DetectionArray"),
 }
@@ -29,11 +31,16 @@ _NOT_A_VIEW = re.compile(r"disparity|confidence")
 
 
 def choose_topics(
-    types: Mapping[str, str], given: Mapping[str, str], syntax: str = "--topic {role}={topic}"
+    types: Mapping[str, str],
+    given: Mapping[str, str],
+    syntax: str = "--topic {role}={topic}",
+    *,
+    depth_alone: bool = True,
 ) -> dict[str, str]:
     """The topic of each role that can be filled. `given` overrides, and `none` leaves a role out.
 
-    Where the choice is open, the error lists the options in `syntax`.
+    Where the choice is open, the error lists the options in `syntax`. With `depth_alone`, a depth
+    image also plays the image where there is no other.
     """
     chosen = {role: _checked(role, topic, types, syntax) for role, topic in given.items()}
 
@@ -56,6 +63,11 @@ def choose_topics(
     pictures = [name for name in of_role("image") if raw(name) and not _NOT_A_VIEW.search(name)]
     depths = [name for name in pictures if _is_depth(name, pictures)]
     views = [name for name in pictures if name not in {*depths, *chosen.values()}]
+    choose("second", [name for name in depths if "/second/" in name and len(depths) > 1])
+    depths = [name for name in depths if name != chosen.get("second")]
+    if depth_alone and not views and "image" not in chosen:
+        choose("depth", depths)
+        choose("image", [chosen["depth"]] if "depth" in chosen else [])
     rights = {_right_of(name) for name in views} - {None}
     lefts = [name for name in views if name not in rights]
     choose("image", lefts, _COLOUR.search, lambda name: _most_processed(name, lefts))
@@ -68,7 +80,12 @@ def choose_topics(
     choose("right", [name for name in pictures if name == _right_of(image)])
     own = [name for name in depths if image in _nearest(name, [image, *lefts])]
     choose("depth", _nearest(image, own), re.compile("aligned|registered").search)
-    for stream, role in (("image", "info"), ("right", "right_info"), ("depth", "depth_info")):
+    for stream, role in (
+        ("image", "info"),
+        ("right", "right_info"),
+        ("depth", "depth_info"),
+        ("second", "second_info"),
+    ):
         if chosen.get(stream, NONE) != NONE:
             choose(role, _info_of(chosen[stream], of_role(role), alone=len(pictures) == 1))
     clouds = of_role("cloud")

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from tectum.errors import TectumError
-from tectum.io.sources.base import Source, SourceOptions
+from tectum.io.sources.base import Source, SourceOptions, frame_span
 from tectum.io.sources.folder import ImageFolder, find_images
 from tectum.io.sources.kitti import KittiObject, KittiRaw, KittiTracking, choose_sequence
 from tectum.io.sources.mot import MotSequence
 from tectum.io.sources.video import VIDEO_SUFFIXES, Video
 
-__all__ = ["Source", "SourceOptions", "is_recording", "open_source"]
+__all__ = ["Source", "SourceOptions", "frame_span", "is_recording", "open_source"]
 
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 KINDS = "a ROS bag, a KITTI or MOTChallenge folder, a folder of images, or a video"

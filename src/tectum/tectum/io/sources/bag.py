@@ -64,6 +64,8 @@ class Bag(Source):
         """A wide stereo pair or a laser that sees far suggests a vehicle."""
         if not {*self._types.values()} & {*ROLES["image"]}:
             return "indoor"
+        if "second" in self.topics:
+            return "hands"
         if "depth" in self.topics or not self.topics.keys() & {"right", "cloud"}:
             return "indoor"
         first = next(self.captures())
@@ -76,7 +78,7 @@ class Bag(Source):
         return "road" if wide or far else "indoor"
 
     def __len__(self) -> int:
-        return self._counts[self.topics["image"]]
+        return max(self._counts[self.topics[x]] for x in ("image", "second") if x in self.topics)
 
     def read(self, frames: range) -> Iterator[Capture]:
         decoded, fault = 0, None

@@ -135,3 +135,12 @@ class Source(ABC):
             frames = CAMERA_FRAME + ("" if capture.pose is None else f" or {STILL_FRAME}")
             raise TectumError(f"{self.path} has no frame '{target}'; choose {frames}")
         return replace(capture, target_frame=target, to_target=capture.pose)
+
+
+def frame_span(text: str, length: int) -> range:
+    first, colon, end = (part.strip() for part in text.partition(":"))
+    if not colon or not all(part.isdecimal() for part in (first, end) if part):
+        raise TectumError(f"--frames {text} is no range; write FIRST:END, such as 0:54 or 54:")
+    if not (span := range(length)[int(first or 0) : int(end) if end else None]):
+        raise TectumError(f"--frames {text} selects nothing; choose from 0:{length}")
+    return span

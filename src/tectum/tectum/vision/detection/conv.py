@@ -9,7 +9,6 @@ from tectum.records import Array
 from tectum.vision.detection.features import CHANNELS, Sight, cell_centres
 from tectum.vision.detection.selection import Cells, strongest
 from tectum.vision.network import open_session
-from tectum.vision.onnx_graph import Graph
 
 LEVELS = (8, 16)
 """The strides of its two confidence maps."""
@@ -75,6 +74,8 @@ class ConvHead:
 
 class _OnnxLayers:
     def __init__(self, weights: Mapping[str, Array]) -> None:
+        from tectum.vision.onnx_graph import Graph  # onnx is slow to import
+
         self.weights, self.graph = weights, Graph()
 
     def conv(self, name: str, x: str, channels: int, size: int, stride: int = 1) -> str:

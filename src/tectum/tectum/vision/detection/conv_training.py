@@ -9,12 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tectum.progress import Progress
 from tectum.records import Array
 from tectum.vision.detection.conv import LEVELS, REACH, ConvHead, head
-from tectum.vision.detection.examples import Example, Progress, random_crop
+from tectum.vision.detection.examples import Example, random_crop
 from tectum.vision.detection.features import Backbone, cell_centres
 
-CROP, BATCH = (288, 192), 8
+CROP, BATCH = (448, 256), 4
 RATE, DECAY = 4e-3, 0.05
 CELLS_A_BOX = 10
 

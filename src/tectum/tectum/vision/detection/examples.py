@@ -1,24 +1,18 @@
 """Frames to learn from, and variations of them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import cv2
 import numpy as np
 
-from tectum.geometry.boxes import areas
+from tectum.geometry.boxes import areas, intersections
 from tectum.records import Array
 
-Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
-"""Wraps items, given their count and a title."""
 LEAST_SIDE = 8
 LEAST_VISIBLE = 0.35
+PASTED = 3
 GREY = (104, 116, 124)
-
-
-def quietly(items: Iterable[Any], total: int, title: str) -> Iterable[Any]:
-    return items
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +52,7 @@ def warped(example: Example, scale: Array, shift: Array, size: tuple[int, int]) 
 def relit(image: Array, random: np.random.Generator) -> Array:
     """In other light and, now and then, in other colours."""
     gains = random.uniform(0.7, 1.35) * random.uniform(0.92, 1.08, 3)
-    levels = np.linspace(0, 1, 256)[:, None] ** np.exp(random.uniform(-0.4, 0.4)) * gains
+    levels = np.linspace(0, 1, 256)[:, None] ** np.exp(random.uniform(-0.8, 0.6)) * gains
     image = cv2.LUT(image, (255 * levels).clip(0, 255).astype(np.uint8)[None])
     saturation = random.uniform(0.4, 1.4)
     order = random.permutation(3) if random.random() < 0.3 else np.arange(3)
@@ -68,16 +62,50 @@ def relit(image: Array, random: np.random.Generator) -> Array:
 def random_crop(
     examples: Sequence[Example], size: tuple[int, int], random: np.random.Generator
 ) -> Example:
-    """A piece of one example at some scale, most often with an object in it."""
-    example = examples[int(random.integers(len(examples)))]
-    scale = np.exp(random.uniform(-0.5, 0.5) + random.uniform(-0.12, 0.12, 2))
-    scale[0] *= random.choice((-1, 1))
+    """A piece of one example at some scale, most often with an object in it, and with a few
+    objects of others pasted in: a short recording shows each before one background only."""
+    example, scale = examples[int(random.integers(len(examples)))], _random_scale(random)
     if len(example.boxes) and random.random() < 0.75:
         anchor = random.choice(example.boxes).reshape(2, 2).mean(axis=0)
     else:
         anchor = random.uniform(0.1, 0.9, 2) * example.image.shape[1::-1]
     crop = warped(example, scale, random.uniform(0.15, 0.85, 2) * size - scale * anchor, size)
-    return Example(relit(crop.image, random), crop.boxes, crop.ignored)
+    crop = Example(relit(crop.image, random), crop.boxes, crop.ignored)
+    for number in random.integers(len(examples), size=PASTED):
+        crop = _pasted(crop, examples[int(number)], random)
+    return crop
+
+
+def _random_scale(random: np.random.Generator) -> Array:
+    scale = np.exp(random.uniform(-0.8, 0.8) + random.uniform(-0.22, 0.22, 2))
+    return scale * (random.choice((-1, 1)), 1)
+
+
+def _pasted(crop: Example, other: Example, random: np.random.Generator) -> Example:
+    """Paints into the crop's image. Background is pasted too, or a seam would give objects away."""
+    if not len(other.boxes):
+        return crop
+    box, scale, real = random.choice(other.boxes), _random_scale(random), random.random() < 0.6
+    if not real:
+        box = box + np.tile(random.random(2) * other.image.shape[1::-1] - box[:2], 2)
+    taken = np.vstack([other.boxes, other.ignored])
+    size = np.rint(1.15 * np.abs(scale) * (box[2:] - box[:2])).astype(int)
+    room = crop.image.shape[1::-1] - size
+    if room.min() < 1 or size.min() < 14 or (not real and intersections(box[None], taken).any()):
+        return crop
+    corner = random.integers(room)
+    place = np.concatenate([corner, corner + size])
+    if (intersections(place[None], crop.boxes) > 0.4 * areas(crop.boxes)).any():
+        return crop
+    shift = (size - scale * (box[:2] + box[2:])) / 2
+    piece = warped(Example(other.image, box[None]), scale, shift, tuple(size.tolist()))
+    across, down = (
+        np.minimum((0.5 - np.abs(np.linspace(-0.5, 0.5, n, dtype="f4"))) / 0.08, 1) for n in size
+    )
+    cover, under = np.outer(down, across), crop.image[place[1] : place[3], place[0] : place[2]]
+    under[:] = cv2.blendLinear(relit(piece.image, random), under, cover, 1 - cover)
+    boxes = np.vstack([crop.boxes, piece.boxes + np.tile(corner, 2)]) if real else crop.boxes
+    return Example(crop.image, boxes, crop.ignored)
 
 
 def random_view(example: Example, random: np.random.Generator) -> Example:

@@ -90,15 +90,16 @@ class Sight:
         return np.hstack(parts)
 
 
-@kernel("f4[:, ::1](f4[:, :, ::1], f8[:, ::1], i8, i8)", fastmath=True)
+@kernel("f4[:, ::1](f4[:, :, ::1], f8[:, ::1], i8, i8)")
 def _sample(features: Array, boxes: Array, rows: int, columns: int) -> Array:
     channels, height, width = features.shape
     out = np.empty((len(boxes), rows * columns * channels), np.float32)
     for n in range(len(boxes)):
         left, top, right, bottom = boxes[n]
         for cell in range(rows * columns):
-            y = min(max(top + (cell // columns + 0.5) / rows * (bottom - top), 0), height - 1)
-            x = min(max(left + (cell % columns + 0.5) / columns * (right - left), 0), width - 1)
+            y = top + (cell // columns + 0.5) / rows * (bottom - top)
+            x = left + (cell % columns + 0.5) / columns * (right - left)
+            y, x = min(y, height - 1) if y > 0 else 0, min(x, width - 1) if x > 0 else 0  # NaN too
             y0, x0 = int(y), int(x)
             y1, x1, down, across = min(y0 + 1, height - 1), min(x0 + 1, width - 1), y - y0, x - x0
             for c in range(channels):

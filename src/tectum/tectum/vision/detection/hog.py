@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from tectum.geometry.boxes import iou
+from tectum.progress import Progress
 from tectum.records import Array
-from tectum.vision.detection.examples import GREY, Example, Progress, mirrored
+from tectum.vision.detection.examples import GREY, Example, mirrored
 from tectum.vision.detection.features import Backbone, Sight
 from tectum.vision.detection.selection import Cells, strongest
 

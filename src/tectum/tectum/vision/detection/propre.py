@@ -17,8 +17,9 @@ from tectum.learn.answers import Answers
 from tectum.learn.propre import Design, Propre
 from tectum.learn.ridge import Ridge
 from tectum.learn.samples import Batch
+from tectum.progress import Progress
 from tectum.records import Array
-from tectum.vision.detection.examples import Example, Progress, random_view
+from tectum.vision.detection.examples import Example, random_view
 from tectum.vision.detection.features import CHANNELS, Backbone, Sight, cell_centres
 from tectum.vision.detection.selection import Cells, select, strongest
 

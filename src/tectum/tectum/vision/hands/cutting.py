@@ -1,11 +1,9 @@
 """Cutting a hand from its arm and the background."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
-from tectum.records import Array, Camera
+from tectum.records import Array, Camera, Hand
 
 SIDE, PITCH = 64, 0.0036
 """Of a relief: cells a side, and metres a cell."""
@@ -17,14 +15,7 @@ BROADEST = 0.3
 """Metres. Whatever is broader in every direction is a body, a wall or a table."""
 
 
-class Hand(NamedTuple):
-    relief: Array
-    """Metres behind its middle, on a grid of fixed pitch whatever its distance; NaN beside it."""
-    position: Array
-    box: tuple[float, ...]
-
-
-def cut_hand(metres: Array, camera: Camera, inside: Array) -> Hand | None:
+def cut_hand(sensor: int, metres: Array, camera: Camera, inside: Array) -> Hand | None:
     """The nearest thing among the cells that are `inside`, if it is of a hand's size."""
     left, top, width, height = cv2.boundingRect(inside.view(np.uint8))
     if not width:
@@ -61,16 +52,21 @@ def cut_hand(metres: Array, camera: Camera, inside: Array) -> Hand | None:
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
     matrix = np.column_stack([np.diag(zoom), corner])
     relief = cv2.warpAffine(behind, matrix, (SIDE, SIDE), flags=flags, borderValue=np.nan)
-    return Hand(relief, position, tuple(np.add((*low, *high), (left, top) * 2, dtype=float).tolist()))
+    if not np.isfinite(relief[SIDE // 4 : -SIDE // 4, SIDE // 4 : -SIDE // 4]).any():
+        return None  # a ring or a frame
+    box = np.add((*low, *high), (left, top) * 2, dtype=float)
+    return Hand(sensor, tuple(box.tolist()), tuple(position.tolist()), relief)
 
 
 def _runs_on(metres: Array, slab: Array, rows: Array, columns: Array, step: int) -> Array:
-    """Which of these cells adjoin the image's edge, or more of the same surface outside the slab."""
+    """Which cells adjoin the image's edge, or more of the same surface outside the slab."""
     open_ = np.zeros(len(rows), bool)
     for down, across in ((step, 0), (-step, 0), (0, step), (0, -step)):
         y, x = (rows + down).clip(0, len(slab) - 1), (columns + across).clip(0, slab.shape[1] - 1)
         at_edge = (y == rows) & (x == columns)
-        open_ |= at_edge | ((slab[y, x] == 0) & (np.abs(metres[y, x] - metres[rows, columns]) < 0.015))
+        open_ |= at_edge | (
+            (slab[y, x] == 0) & (np.abs(metres[y, x] - metres[rows, columns]) < 0.015)
+        )
     return open_
 
 

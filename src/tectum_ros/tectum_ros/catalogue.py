@@ -1,0 +1,47 @@
+"""The services that list, forget and rename what was taught."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+
+from tectum.errors import TectumError
+from tectum.memory import Memory
+from tectum_ros.messages import message_class
+
+
+class Catalogue:
+    """`taught` gives the label of each example that is listed."""
+
+    def __init__(
+        self, node: Node, prefix: str, memory: Memory, taught: Callable[[], Mapping[str, str]]
+    ) -> None:
+        self._node, self._taught = node, taught
+        services = {
+            "list": ("ListObjects", self._list),
+            "forget": ("Forget", partial(_change, lambda x: memory.forget(x.label))),
+            "rename": ("Rename", partial(_change, lambda x: memory.rename(x.label, x.new_label))),
+        }
+        self._services = [
+            node.create_service(message_class(f"tectum_msgs/srv/{kind}"), f"{prefix}/{name}", serve)
+            for name, (kind, serve) in services.items()
+        ]
+
+    def close(self) -> None:
+        for service in self._services:
+            self._node.destroy_service(service)
+
+    def _list(self, request: Any, response: Any) -> Any:
+        counts = Counter(self._taught().values())
+        response.labels, response.views = sorted(counts), [counts[x] for x in sorted(counts)]
+        return response
+
+
+def _change(apply: Callable[[Any], int], request: Any, response: Any) -> Any:
+    try:
+        response.success, response.message = True, f"{apply(request)} views"
+    except TectumError as error:
+        response.success, response.message = False, str(error)
+    return response

@@ -72,11 +72,9 @@ def strong():
             if all(pair):
                 changes[name] = pair[1].average_precision() - pair[0].average_precision()
                 for total, part in zip(pooled, pair, strict=True):
-                    total.true, total.scores, total.hits = (
-                        total.true + part.true,
-                        total.scores + part.scores,
-                        total.hits + part.hits,
-                    )
+                    total.true = total.true + part.true
+                    total.scores = total.scores + part.scores
+                    total.hits = total.hits + part.hits
         worst = min(changes, key=changes.get)
         before, after = (x.average_precision() for x in pooled)
         report(

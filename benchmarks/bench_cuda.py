@@ -24,10 +24,8 @@ def cuda() -> None:
             learning = seconds(learner.fit, images[order], y[order]) + seconds(
                 learner.predict, images[:1]
             )
-            answering, accuracy = (
-                seconds(learner.predict, images[9000:]),
-                learner.score(images[9000:], y[9000:]),
-            )
+            answering = seconds(learner.predict, images[9000:])
+            accuracy = learner.score(images[9000:], y[9000:])
             report(
                 f"{kind.__name__} {shape}, {device}",
                 f"{learning:.2f} s, {answering:.4f} s, {accuracy:.1%}",

@@ -44,10 +44,8 @@ def simulated() -> None:
         "associator.also_predict": ["class", "size"],
         "encoder.ranges": {"distance": (0.5, 3), "size": (0.06, 0.6)},
     }
-    pipeline, blind = (
-        both_readouts("indoor", {"associator.also_predict": more["associator.also_predict"]}),
-        Scores(),
-    )
+    pipeline = both_readouts("indoor", {"associator.also_predict": more["associator.also_predict"]})
+    blind = Scores()
     paper = both_readouts("indoor", more | {"associator.inputs": ["class", "size"]})
     runs = {"linear": (pipeline, "associator"), "hebbian": (paper, "hebbian")}
     rows = {readout: [] for readout in runs}

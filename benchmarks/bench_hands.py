@@ -100,10 +100,8 @@ def gestures(share=slice(None), draws=5):
     groups, figures = [[(x.stem, path) for path in read_paths(x)[share]] for x in files], []
     for random in map(np.random.default_rng, range(draws)):
         shuffled = [[group[n] for n in random.permutation(len(group))] for group in groups]
-        known, rest = (
-            Gestures([x for g in shuffled for x in g[:5]]),
-            [x for g in shuffled for x in g[5:]],
-        )
+        known = Gestures([x for g in shuffled for x in g[:5]])
+        rest = [x for g in shuffled for x in g[5:]]
         right = np.mean([known.recognize(path, reject=False)[0] == label for label, path in rest])
         rest = [rest[n] for n in random.permutation(len(rest))[:100]]
         stream, spans = stream_of([path for _, path in rest], random)

@@ -103,10 +103,8 @@ def open3d_clusters(capture):
 
 def sgbm_and_hog(capture):
     """SGBM and HOG"""
-    hog, greys = (
-        cv2.HOGDescriptor(),
-        [cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (capture.image, capture.right)],
-    )
+    hog = cv2.HOGDescriptor()
+    greys = [cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (capture.image, capture.right)]
     hog.setSVMDetector(hog.getDefaultPeopleDetector())
     hog.detectMultiScale(capture.image)
     cv2.StereoSGBM.create(0, 128, 5, 200, 800).compute(*greys)

@@ -26,11 +26,9 @@ class StreamingLda:
     """Class means under one shared, shrunk covariance, from running sums."""
 
     def __init__(self) -> None:
-        self.counts, self.sums, self.products = (
-            np.zeros(10),
-            np.zeros((10, 784)),
-            np.zeros((784, 784)),
-        )
+        self.counts = np.zeros(10)
+        self.sums = np.zeros((10, 784))
+        self.products = np.zeros((784, 784))
 
     def partial_fit(self, X: Array, y: Array, classes: Array) -> None:
         members = np.eye(10)[y]
@@ -136,11 +134,9 @@ def deep() -> None:
     for name, where in sets.items():
         (images, labels), (test, truth) = digits("train", **where), digits("t10k", **where)
         order = np.argsort(labels, kind="stable")
-        images, labels, test = (
-            images[order].reshape(-1, 28, 28),
-            labels[order],
-            test.reshape(-1, 28, 28),
-        )
+        images = images[order].reshape(-1, 28, 28)
+        labels = labels[order]
+        test = test.reshape(-1, 28, 28)
         variants = {
             "default": {},
             "small": {"shape": (4, 4)},

@@ -254,10 +254,8 @@ def speed() -> None:
         for index in range(150):
             frame = replace(scene, header=replace(scene.header, stamp_ns=index * 33_000_000))
             times.append(seconds(pipeline.process, frame))
-        ours, peer = (
-            1000 * np.mean(times),
-            1000 * np.mean([seconds(open3d_boxes, scene) for _ in range(20)]),
-        )
+        ours = 1000 * np.mean(times)
+        peer = 1000 * np.mean([seconds(open3d_boxes, scene) for _ in range(20)])
         count = len(pipeline.process(frame).objects)
         report(
             f"{known} known, {count} in view",

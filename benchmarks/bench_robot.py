@@ -66,10 +66,8 @@ def background() -> None:
     from graph import Graph
     from tectum_ros.messages import message_class
 
-    memory, capture = (
-        trained(OBJECT, "car", "conv", range(40))[0],
-        next(open_source(DRIVE).captures()),
-    )
+    memory = trained(OBJECT, "car", "conv")[0]
+    capture = next(open_source(DRIVE).captures())
     for self_train in (False, True):
         with Graph(scratch()) as graph:
             node, came = graph.node(profile="road", memory=memory, self_train=self_train), {}

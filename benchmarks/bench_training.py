@@ -78,10 +78,8 @@ def hog():
 
 
 def proposals(training, source, label):
-    found, truth = (
-        geometry.propose(training.shots, SIZES[label], shared_backbone(), quietly),
-        source.annotations(),
-    )
+    found = geometry.propose(training.shots, SIZES[label], shared_backbone(), quietly)
+    truth = source.annotations()
     real = [
         [x.object.box for x in truth.get(n, ()) if x.object.label == label] for n in found.places
     ]
@@ -120,7 +118,7 @@ def people():
 
 
 def five_frames():
-    """Labels of five of the first 150 frames, and five more rounds; the later frames are scored."""
+    """Labels of five of the first 150 frames, and three more rounds; later frames are scored."""
     for path, label, file in (
         (TRACKING, "car", "training/label_02/0001.txt"),
         (PETS, "person", "gt/gt.txt"),
@@ -129,7 +127,7 @@ def five_frames():
         few.write_text(
             "\n".join(x for x in rows if int(x.replace(",", " ").split()[0]) in range(15, 150, 30))
         )
-        _, training, _ = taught(tectum.open_source(path), range(150), label, labels=few, rounds=6)
+        _, training, _ = taught(tectum.open_source(path), range(150), label, labels=few, rounds=4)
         every = average_precision(path, label, trained(path, label, "conv", range(150))[0], {}, 150)
         report(
             f"{label}, by round",

@@ -26,11 +26,9 @@ def test_the_baseline_comes_from_both_cameras():
 
 
 def test_a_distorted_dot_and_its_box_land_where_a_pinhole_puts_them():
-    K, D, point = (
-        np.array([[300.0, 0, 160], [0, 300, 120], [0, 0, 1]]),
-        (-0.3, 0.1, 0, 0, 0),
-        (0.45, 0.3, 1),
-    )
+    K = np.array([[300.0, 0, 160], [0, 300, 120], [0, 0, 1]])
+    D = (-0.3, 0.1, 0, 0, 0)
+    point = (0.45, 0.3, 1)
     x, y = cv2.projectPoints(np.array([point]), np.zeros(3), np.zeros(3), K, np.array(D))[0].ravel()
     image = cv2.circle(np.zeros((240, 320, 3), np.uint8), (round(x), round(y)), 2, (255,) * 3, -1)
     lens = Calibration(320, 240, (300, 0, 160, 0, 0, 300, 120, 0, 0, 0, 1, 0), tuple(K.ravel()), D)

@@ -72,10 +72,8 @@ def test_staring_at_one_thing_forgets_nothing():
 
 def test_a_curved_law_is_learnt():
     codes = {"x": ScalarCode(-3, 3), "y": ScalarCode(-1.5, 1.5)}
-    x, association = (
-        np.random.default_rng(0).uniform(-3, 3, 4000),
-        Association(codes, locality=0.15),
-    )
+    x = np.random.default_rng(0).uniform(-3, 3, 4000)
+    association = Association(codes, locality=0.15)
     association.learn({"x": codes["x"].encode(x), "y": codes["y"].encode(np.sin(2 * x))})
     probe = np.linspace(-2.5, 2.5, 21)
     guess = association.predict("y", {"x": codes["x"].encode(probe)})

@@ -219,9 +219,7 @@ def test_a_time_stamp_among_the_features_does_no_harm(digits):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_overlapping_units_survive_the_rounding_of_any_blas(threads):
     plane = np.random.default_rng(0).normal(size=(6000, 2))
-    X, y = (
-        plane @ np.random.default_rng(0).normal(size=(2, 40)),
-        np.sin(2 * plane[:, 0]) > plane[:, 1],
-    )
+    X = plane @ np.random.default_rng(0).normal(size=(2, 40))
+    y = np.sin(2 * plane[:, 0]) > plane[:, 1]
     with threadpool_limits(threads):
         assert PropreClassifier().fit(X[1000:], y[1000:]).score(X[:1000], y[:1000]) > 0.98

@@ -27,10 +27,8 @@ def plain_rule(weights, samples, shape, rate, radius):
 )
 def test_blocks_equal_the_plain_sequential_rule(rows, columns, width, count, seed):
     random = np.random.default_rng(seed)
-    weights, samples = (
-        random.normal(size=(rows * columns, width)),
-        random.normal(size=(count, width)),
-    )
+    weights = random.normal(size=(rows * columns, width))
+    samples = random.normal(size=(count, width))
     schedules = Schedule(0.6, 0.05, 40), Schedule(2, 0.3, 20)
     sheet, cut = Sheet((rows, columns), weights, *schedules), random.integers(count)
     winners = [*sheet.learn(samples[:cut]), *sheet.learn(samples[cut:])]

@@ -11,10 +11,8 @@ TEACH = "tectum_msgs/action/Teach"
 
 def test_a_posture_is_taught_told_once_and_seen_by_the_sensor_that_is_left(graph):
     node = graph.node(profile="hands", **{"topics.second": "/side/depth/image_raw"})
-    frames, events = (
-        graph.listen("/hands", "tectum_msgs/Hands"),
-        graph.listen("/hands/events", "tectum_msgs/HandEvent"),
-    )
+    frames = graph.listen("/hands", "tectum_msgs/Hands")
+    events = graph.listen("/hands/events", "tectum_msgs/HandEvent")
     markers = graph.listen("/hands/markers", "visualization_msgs/MarkerArray")
     capture = next(HandSimulation(("five",)).captures())
     front = Driver(graph, [Stream("depth", "/front/depth/image_raw", "16UC1")], capture, 15)

@@ -56,10 +56,8 @@ def test_every_topic_speaks_in_its_namespace_and_learning_is_saved(
     heard = {
         x.topic: graph.listen(f"/front/{x.topic}", x.type) for x in offered if x.topic not in silent
     }
-    transforms, clock = (
-        graph.listen("/tf", "tf2_msgs/TFMessage"),
-        graph.listen("/clock", "rosgraph_msgs/Clock"),
-    )
+    transforms = graph.listen("/tf", "tf2_msgs/TFMessage")
+    clock = graph.listen("/clock", "rosgraph_msgs/Clock")
     graph.play(table_bag, "--loop")
     graph.until(lambda: all(len(messages) > 2 for messages in [*heard.values(), clock, transforms]))
 

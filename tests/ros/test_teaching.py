@@ -99,11 +99,9 @@ def test_a_command_teaches_while_the_node_saves(graph, tectum, table_bag):
 
 
 def test_other_sites_cannot_drive_the_page(graph):
-    address, body, json = (
-        page_address(graph),
-        b'{"label": "cup"}',
-        {"Content-Type": "application/json"},
-    )
+    address = page_address(graph)
+    body = b'{"label": "cup"}'
+    json = {"Content-Type": "application/json"}
     assert status(address + "state") == 200
     assert status(address + "forget", body, **json) == 400, "allowed, but there is no cup"
     assert status(address + "forget", b"[", **json) == 400

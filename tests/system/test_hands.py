@@ -103,11 +103,9 @@ def test_a_wall_a_speck_and_a_hand_outside_the_volume_are_no_hand(taught):
 
 @pytest.mark.parametrize("learner", ["mlp", "svm", "stacked", "temporal"])
 def test_the_thesiss_classifiers_tell_postures_apart(tmp_path, learner):
-    teacher, postures, signs = (
-        HandTeacher(tmp_path),
-        Postures(learner, "late"),
-        ("one", "five", "fist"),
-    )
+    teacher = HandTeacher(tmp_path)
+    postures = Postures(learner, "late")
+    signs = ("one", "five", "fist")
     shown = {x: teacher.watch(HandSimulation((x,), 3).captures(0, 10)) for x in signs}
     postures.learn([(x, parts(sign, "relief")) for x in signs for sign in shown[x][:6]])
     for sign in signs:

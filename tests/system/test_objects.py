@@ -155,10 +155,8 @@ def test_an_uncalibrated_camera_gives_2d_only(caplog):
 @pytest.mark.parametrize("source", ["stereo", "lidar"])
 def test_the_drives_cars_are_found_and_measured(drive, source):
     recording, scores = open_source(drive), Scores()
-    pipeline, truth = (
-        Pipeline(Config.load("road", overrides={"depth.source": source})),
-        recording.annotations(),
-    )
+    pipeline = Pipeline(Config.load("road", overrides={"depth.source": source}))
+    truth = recording.annotations()
     for capture in recording.captures(56, 68):
         scores.add(pipeline.process(capture).objects, truth[capture.index])
     assert scores.summary()["recall"] > (0.8 if source == "stereo" else 0.45)

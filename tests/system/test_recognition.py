@@ -29,10 +29,8 @@ def test_the_assembled_network_is_the_published_one(data):
     """With its own classifier on top, it gives ImageNet's classes for ETH-80's photos."""
     from safetensors.numpy import load_file
 
-    weights, net = (
-        load_file(network.model_file(network.DEFAULT_MODEL)),
-        network.Network(network.DEFAULT_MODEL, ["CPUExecutionProvider"]),
-    )
+    weights = load_file(network.model_file(network.DEFAULT_MODEL))
+    net = network.Network(network.DEFAULT_MODEL, ["CPUExecutionProvider"])
     for photo, classes in (
         ("cup/cup01/068-000", {504, 647, 968}),
         ("apple/apple02/090-000", {948}),
@@ -168,10 +166,8 @@ def test_the_kitchen_mug_is_named_from_one_view(data):
 def test_masks_ply_and_organised_clouds_are_taken(tectum, household, data, tmp_path):
     (points,), (colours,) = read_cloud(household / "JaMilch/e45_a000.pcd")
     trimesh.PointCloud(points, colours[:, ::-1]).export(tmp_path / "milk.ply")
-    photo, mask = (
-        np.random.default_rng(0).integers(0, 255, (90, 90, 3), "u1"),
-        np.zeros((90, 90), "u1"),
-    )
+    photo = np.random.default_rng(0).integers(0, 255, (90, 90, 3), "u1")
+    mask = np.zeros((90, 90), "u1")
     mask[10:50, 20:50] = 255
     for name, picture in {
         "a.png": photo,

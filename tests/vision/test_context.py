@@ -149,10 +149,8 @@ def test_public_detections_gain_without_a_look_ahead(data, folder, sequence, fil
 
 
 def test_the_free_area_stops_before_a_car_where_the_road_falls_away():
-    camera, car = (
-        Camera(320, 160, 300, 300, 159.5, 59.5),
-        Body("car", (4, 2, 1.5), (14, 0, 0), (0,) * 3),
-    )
+    camera = Camera(320, 160, 300, 300, 159.5, 59.5)
+    car = Body("car", (4, 2, 1.5), (14, 0, 0), (0,) * 3)
     _, metres, owner = render([car], camera, camera_pose((0, 0, 1.6)), 0.1)
     free = free_area(metres, camera, Support((0, -1, 0), 1.45), 0.2, 30) > 0
     assert not free[owner == 0].any()

@@ -308,11 +308,9 @@ def _row(key: str, view: View) -> tuple[str, str, bytes]:
 
 def _checked_view(label: str, arrays: Mapping[str, Array], origin: object) -> View:
     blank = np.empty(0)
-    picture, mask, points = (
-        arrays.get("picture", blank),
-        arrays.get("mask", blank),
-        arrays.get("points"),
-    )
+    picture = arrays.get("picture", blank)
+    mask = arrays.get("mask", blank)
+    points = arrays.get("points")
     sound = (
         picture.dtype == mask.dtype == np.uint8
         and picture.shape == (*mask.shape, 3)

@@ -97,10 +97,8 @@ class Teacher:
         )
 
     def _watch(self, captures: Iterable[Capture], framing: Framing) -> list[View]:
-        pipeline, lesson = (
-            Pipeline(self._config, self.memory, only=FINDING),
-            Lesson("", at_pixel(*framing.pixel) if framing.pixel else central),
-        )
+        pipeline = Pipeline(self._config, self.memory, only=FINDING)
+        lesson = Lesson("", at_pixel(*framing.pixel) if framing.pixel else central)
         for result in map(pipeline.process, captures):
             lesson.watch(result.frame, result.records[TRACKS.name].objects)
         return lesson.views(framing.views)

@@ -30,10 +30,8 @@ class SignalInput:
         for topic in self._sampler.topics:
             name = self._node.resolve_topic_name(topic)
             if name in types and self._node.count_publishers(name):
-                feed, take = (
-                    Feed.as_offered(self._node, name, types[name][0]),
-                    partial(self._take, topic),
-                )
+                feed = Feed.as_offered(self._node, name, types[name][0])
+                take = partial(self._take, topic)
                 try:
                     feed.follow(self._node, self._subscriptions, topic, take, depth=50)
                 except (ImportError, AttributeError):

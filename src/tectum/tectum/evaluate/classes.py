@@ -53,9 +53,7 @@ def rankings(
     result = {label: Ranking() for label in labels}
     for label, (frame, objects) in product(labels, found.items()):
         own = [x for x in objects if class_of(x.label) == label]
-        scores, truth = (
-            np.array([x.score for x in own]),
-            truth_of(label, annotations.get(frame, ())),
-        )
+        scores = np.array([x.score for x in own])
+        truth = truth_of(label, annotations.get(frame, ()))
         result[label].add(as_array([x.box for x in own]), scores, *truth)
     return {label: ranking for label, ranking in result.items() if ranking.true and ranking.scores}

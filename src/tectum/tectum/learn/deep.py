@@ -43,10 +43,8 @@ class Deep:
         added = max(int(batch.labels.max()) + 1 - len(self.seen), 0)
         if self.top and added:
             self.top.add_classes(added)
-        self.seen, self.sums.moments = (
-            np.pad(self.seen, (0, added)),
-            np.pad(self.sums.moments, ((0, 0), (0, added))),
-        )
+        self.seen = np.pad(self.seen, (0, added))
+        self.sums.moments = np.pad(self.sums.moments, ((0, 0), (0, added)))
         for _ in self.pending.fill(batch):
             self._digest()
 
@@ -60,10 +58,8 @@ class Deep:
     def forget(self, label: int) -> None:
         for store in (self.pending, self.probes):
             store.drop_label(label)
-        self.seen, self.sums.moments = (
-            np.delete(self.seen, label),
-            np.delete(self.sums.moments, label, axis=1),
-        )
+        self.seen = np.delete(self.seen, label)
+        self.sums.moments = np.delete(self.sums.moments, label, axis=1)
         if self.top:
             self.top.forget(label)
 

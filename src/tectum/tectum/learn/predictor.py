@@ -51,10 +51,8 @@ class Predictor:
 
     def outlook(self, inputs: Array) -> Outlook:
         learner, rows = self.learner, np.flatnonzero(np.isfinite(inputs).all(axis=1))
-        activity, novelty = (
-            np.zeros((len(inputs), learner.design.units)),
-            np.full(len(inputs), np.nan),
-        )
+        activity = np.zeros((len(inputs), learner.design.units))
+        novelty = np.full(len(inputs), np.nan)
         expected, spreads = np.full((2, len(inputs), learner.outputs or learner.classes), np.nan)
         if self.count >= LEAST_SAMPLES and len(rows):
             if not self._answers or self.count - self._answered_at >= min(REFRESH, self.count // 8):

@@ -95,10 +95,8 @@ class Prototypes:
         worth = masses / np.bincount(labels, masses)[labels]
         groups = merge_groups(points - points.mean(axis=0), worth, labels, units)
         members = (groups, np.arange(len(groups)))
-        self.masses, self.votes = (
-            np.bincount(groups, masses),
-            csr_array((masses > 0, members)) @ votes,
-        )
+        self.masses = np.bincount(groups, masses)
+        self.votes = csr_array((masses > 0, members)) @ votes
         shares = csr_array((masses / self.masses[groups], members))
         self._settle(shares @ points)
         return shares
@@ -119,11 +117,9 @@ class Prototypes:
         return np.eye(units, old + new.size) * (np.arange(units) < old)[:, None]
 
     def keep(self, kept: Array) -> None:
-        self.votes, self.masses, self.weights = (
-            self.votes[kept],
-            self.masses[kept],
-            self.weights[kept],
-        )
+        self.votes = self.votes[kept]
+        self.masses = self.masses[kept]
+        self.weights = self.weights[kept]
         self.pulls, self.pulled = self.pulls[kept], self.pulled[kept]
 
     def fade(self, share: float) -> None:

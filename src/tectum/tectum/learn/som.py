@@ -65,10 +65,8 @@ class SOM(TransformerMixin, MapLearner):  # type: ignore[misc]
 
     def schedules(self) -> tuple[Schedule, Schedule]:
         """Of the rate and the radius; `at(steps)` gives their values."""
-        half_life, hyperbolic = (
-            self.half_life or 2 * int(np.prod(self.shape)),
-            self.decay == "hyperbolic",
-        )
+        half_life = self.half_life or 2 * int(np.prod(self.shape))
+        hyperbolic = self.decay == "hyperbolic"
         radius = self.radius or max(max(self.shape) / 4, self.radius_floor)
         return (
             Schedule(self.rate, self.rate_floor, half_life, hyperbolic),

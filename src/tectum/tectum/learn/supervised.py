@@ -119,10 +119,8 @@ class _Classifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
             names = list(dict.fromkeys(known + y.tolist()))
             if len({isinstance(name, str) for name in names}) > 1:
                 raise TectumError("labels mix texts and numbers; give one kind")
-            numbers, self.labels_ = (
-                {name: number for number, name in enumerate(names)},
-                np.array(names),
-            )
+            numbers = {name: number for number, name in enumerate(names)}
+            self.labels_ = np.array(names)
         self._begin()
         labels = np.array([numbers[label] for label in np.asarray(y).tolist()])
         self._teach(Batch(inputs, labels, np.empty((len(inputs), 0))))

@@ -91,10 +91,8 @@ def _search(
     samples: Array, to_tiles: Array, searched: int, starts: Array, units: Array, count: int
 ) -> tuple[Array, Array]:
     far = np.float32(1e38)
-    found, distances = (
-        np.zeros((len(samples), count), np.int64),
-        np.full((len(samples), count), far),
-    )
+    found = np.zeros((len(samples), count), np.int64)
+    distances = np.full((len(samples), count), far)
     for row in range(len(samples)):
         for _ in range(searched):
             tile = np.argmin(to_tiles[row])
@@ -106,10 +104,8 @@ def _search(
                     distance += gap * gap
                 if distance < distances[row, place]:
                     while place and distance < distances[row, place - 1]:
-                        found[row, place], distances[row, place] = (
-                            found[row, place - 1],
-                            distances[row, place - 1],
-                        )
+                        found[row, place] = found[row, place - 1]
+                        distances[row, place] = distances[row, place - 1]
                         place -= 1
                     found[row, place], distances[row, place] = unit, distance
     return found, distances

@@ -89,10 +89,8 @@ class HandSimulation(Source):
             )
 
     def _moment(self, number: int, step: int) -> Moment:
-        sign, random = (
-            self.signs[number],
-            np.random.default_rng((*self._seed, number, len(self.signs[number]))),
-        )
+        sign = self.signs[number]
+        random = np.random.default_rng((*self._seed, number, len(self.signs[number])))
         joints = np.array(POSTURES.get(sign, POSTURES["flat"]), float)
         offset = random.normal(0, (0.03, 0.02, 0.05))
         turn = self._habit + 0.18 * np.sin(

@@ -81,10 +81,8 @@ def _pavement(seconds: float) -> tuple[Array, list[Body]]:
     here, bodies = 3.0 * seconds, []
     for k in range(int(here // 3) - 2, int(here // 3) + 9):
         random = np.random.default_rng(k + 2)
-        side, paints = (
-            (-1) ** k * random.uniform(1.2, 4.5),
-            random.uniform(20, 220, (2, 3)).tolist(),
-        )
+        side = (-1) ** k * random.uniform(1.2, 4.5)
+        paints = random.uniform(20, 220, (2, 3)).tolist()
         ahead, height, pace = 6.0 + 3 * k, random.uniform(1.55, 1.9), random.uniform(-1, 1)
         if k % 3:
             foot = (ahead + 2 * math.sin(0.5 * pace * seconds), side, 0.0)

@@ -84,10 +84,8 @@ class RecognizerStage(Stage[RecognizerSettings]):
         due = [n for n in objects if n not in new and self._tracks[n].due(self._frame)]
         due.sort(key=lambda n: self._tracks[n].looked_at)
         for number in new + due[: self.settings.second_looks]:
-            track, description = (
-                self._tracks[number],
-                self.recognizer.describe(view_of(image, objects[number])),
-            )
+            track = self._tracks[number]
+            description = self.recognizer.describe(view_of(image, objects[number]))
             track.looks.append(self.recognizer.gallery.identify(description))
             track.looked_at = self._frame
 

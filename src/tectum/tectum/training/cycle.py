@@ -14,7 +14,7 @@ from tectum.training.footage import Shot
 from tectum.training.hindsight import Labelling
 from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.examples import Example
-from tectum.vision.detection.selection import Cells, select
+from tectum.vision.detection.selection import Cells, consensus
 
 EXAM_SHARE, LEAST_FRAMES = 8, 12
 """One frame in the first is held back, if there are as many as the second."""
@@ -66,14 +66,19 @@ def rounds(
     detector: Detector,
     shots: Sequence[Shot],
     taught: Mapping[int, Example],
-    trusted: bool,
     fitter: Fitter,
     label: Callable[[Sequence[Cells]], Labelling],
+    *,
+    trusted: bool,
+    anew: bool,
 ) -> Iterator[Round]:
     """Endless, while the class is found. `taught` is what the teacher said; if it is `trusted`,
-    nothing is added to that. `label` turns each shot's detections into examples."""
+    nothing is added to that. `label` turns each shot's detections into examples.
+
+    A pupil that starts `anew` inherits no bad habits, but knows only footage and rehearsal.
+    """
     images, pupil = [shot.image for shot in shots], detector
-    found = approved = fitter.winners(detector, images)
+    found = approved = fitter.second_opinions(detector, images)
     held = examined(shots, detector.exam)
     if not detector.exam:
         held = {
@@ -89,13 +94,13 @@ def rounds(
         if not any(len(x.boxes) for x in examples.values()):
             return
         learnt = list(examples.values())
-        head = fitter.head(learnt, detector.rehearsal, pupil.head, briefly=True)
+        head = fitter.head(learnt, detector.rehearsal, None if anew else pupil.head, briefly=True)
         # Its own labels would only flatter it, so its scores keep their first calibration.
         pupil = replace(detector, head=head)
-        found, exam = fitter.winners(pupil, images), detector.exam
+        found, exam = fitter.second_opinions(pupil, images), detector.exam
         if not exam:
             # Neither may mark its own work, so the tracks that both found together judge them.
-            agreed = label(list(map(_pooled, approved, found))).examples
+            agreed = label(list(map(consensus, zip(approved, found, strict=True)))).examples
             exam = tuple(agreed[n] for n in sorted(held))
         score, to_beat = fitter.score(pupil, exam), fitter.score(detector, exam)
         if score >= to_beat:
@@ -109,14 +114,3 @@ def _joined(taught: Example, tracked: Example) -> Example:
     missed = iou(taught.boxes, tracked.boxes).max(axis=1, initial=0) < 0.3
     ignored = np.vstack([taught.ignored, tracked.ignored, taught.boxes[missed]])
     return replace(tracked, ignored=ignored)
-
-
-def _pooled(first: Cells, second: Cells) -> Cells:
-    """Two detectors' boxes as one's, with the mean of their log-odds; a miss counts as -3."""
-    both = Cells(np.vstack([first.boxes, second.boxes]), np.append(first.odds, second.odds))
-    boxes = select(both)[1]
-    votes = [
-        np.where(iou(boxes, x.boxes) > 0.5, x.odds, -3).max(axis=1, initial=-3)
-        for x in (first, second)
-    ]
-    return Cells(boxes, np.mean(votes, axis=0))

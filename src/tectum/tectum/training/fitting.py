@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TypeVar
 
+import cv2
 import numpy as np
 from scipy.optimize import minimize
 
@@ -18,17 +19,18 @@ from tectum.training.footage import Shot
 from tectum.vision.context.static import StaticContext
 from tectum.vision.detection.conv import ConvHead
 from tectum.vision.detection.detector import Detector, Head, Kind
-from tectum.vision.detection.examples import Example, random_view
+from tectum.vision.detection.examples import Example
 from tectum.vision.detection.facing import Facing
 from tectum.vision.detection.features import Backbone, Sight
 from tectum.vision.detection.hog import HogHead, train_hog
 from tectum.vision.detection.propre import PropreHead
-from tectum.vision.detection.selection import Cells, select
+from tectum.vision.detection.selection import Cells, consensus, select
 from tectum.vision.quantities import lens_of
 
 STEPS_A_BOX, LEAST_STEPS, MOST_STEPS = 16, 2000, 8000
-ROUND_STEPS = 1000
+ROUND_STEPS = 2000
 VIEWS, ROUND_VIEWS = 400, 200
+ZOOMS = (0.65, 1.25)
 CONTEXT_FRAMES = 100
 
 Item = TypeVar("Item")
@@ -78,8 +80,11 @@ class Fitter:
         # Half way there is steadier than either end.
         return ConvHead({k: (x + begun.weights[k]) / 2 for k, x in trained.weights.items()})
 
-    def winners(self, detector: Detector, images: Sequence[Array]) -> list[Cells]:
+    def winners(self, detector: Detector, images: Sequence[Array], zoom: float = 0) -> list[Cells]:
+        """With a `zoom`, in the mirror image of that size."""
+
         def find(image: Array) -> Cells:
+            image = cv2.resize(cv2.flip(image, 1), None, fx=zoom, fy=zoom) if zoom else image
             cells = detector.scan(Sight(image, self.backbone))
             chosen, boxes = select(cells, nesting=detector.head.nesting)
             return Cells(boxes, cells.odds[chosen])
@@ -87,25 +92,28 @@ class Fitter:
         with ThreadPoolExecutor(2) as pool:
             return list(pool.map(find, images))
 
+    def second_opinions(self, detector: Detector, images: Sequence[Array]) -> list[Cells]:
+        """Better than the detector itself, and so worth learning: what it makes of each image as it
+        is, mirrored and smaller, and mirrored and larger."""
+        opinions = [self.winners(detector, images)]
+        for zoom in ZOOMS:
+            opinions.append([])
+            for image, cells in zip(images, self.winners(detector, images, zoom), strict=True):
+                boxes = cells.boxes[:, [2, 1, 0, 3]] / (-zoom, zoom, -zoom, zoom)
+                opinions[-1].append(Cells(boxes + (image.shape[1], 0) * 2, cells.odds))
+        return [consensus(x) for x in zip(*opinions, strict=True)]
+
     def score(self, detector: Detector, exam: Sequence[Example]) -> float:
         return ranked(self.winners(detector, [x.image for x in exam]), exam).average_precision()
 
-    def calibrated(
-        self, label: str, head: Head, exam: Sequence[Example], learnt: Sequence[Example]
-    ) -> Detector:
-        """With probabilities, a threshold and a score, all from the exam.
-
-        Without one, new views of what it has learnt must do for the first two.
-        """
-        random = np.random.default_rng(1)
-        examples = exam or [random_view(learnt[n % len(learnt)], random) for n in range(20)]
-        found = self.winners(Detector(label, head), [x.image for x in examples])
-        ranking = ranked(found, examples)
+    def calibrated(self, label: str, head: Head, exam: Sequence[Example]) -> Detector:
+        """With probabilities, a threshold and a score, all from the exam if there is one."""
+        ranking = ranked(self.winners(Detector(label, head), [x.image for x in exam]), exam)
         if not any(ranking.hits):
             return Detector(label, head, validation=0.0 if exam else np.nan)
         slope, offset = _platt(np.array(ranking.scores), np.array(ranking.hits))
         best = 1 / (1 + np.exp(-slope * ranking.best_threshold() - offset))
-        score = ranking.average_precision() if exam else np.nan
+        score = ranking.average_precision()
         # For calibrated scores the best F1 lies at half its own value, so never above a half.
         return Detector(label, head, (slope, offset), float(best.clip(0.25, 0.5)), score)
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from tectum.config import Config
-from tectum.geometry.boxes import as_array, iou
+from tectum.geometry.boxes import areas, as_array, intersections, iou
 from tectum.memory import Memory
 from tectum.records import Array, ObjectArray
 from tectum.stages.context import ContextSettings, ContextStage
@@ -68,7 +68,10 @@ def label_by_tracks(
         # Where two tracks have come to follow one thing, the older keeps it.
         usable = ~np.tril(iou(boxes, boxes) > 0.5, -1).any(axis=1)
         usable &= (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= LEAST_SIDE
-        examples[place] = Example(shot.image, boxes[usable], as_array(ignored[place]))
+        # A doubtful box on a sure one is a piece of it, and the pupil should learn to leave it.
+        doubts = as_array(ignored[place])
+        apart = intersections(doubts, boxes[usable]).max(axis=1, initial=0) < 0.7 * areas(doubts)
+        examples[place] = Example(shot.image, boxes[usable], doubts[apart])
         numbers[place] = np.array([number for number, _ in sure[place]], int)[usable]
     return Labelling(with_headings(shots, examples, numbers), int(recovered))
 

@@ -51,10 +51,8 @@ def train(
 ) -> Training:
     """Train a detector and put it into use. Nothing is written to the memory before the end."""
     memory = memory if isinstance(memory, Memory) else Memory(memory)
-    config, plan = (
-        config or Config.load(source.profile),
-        replace(plan, label=check_label(plan.label)),
-    )
+    config = config or Config.load(source.profile)
+    plan = replace(plan, label=check_label(plan.label))
     earlier = _earlier(plan, memory)
     settings = config.stages["detector"].settings
     assert isinstance(settings, DetectorSettings)
@@ -73,7 +71,10 @@ def train(
     detector = done[0].detector if done else earlier
     assert detector is not None
     label = partial(label_by_tracks, shots, config=config, memory=memory)
-    cycle = rounds(detector, shots, taught, plan.teacher == "labels", fitter, label)
+    anew = earlier is None or len(earlier.rehearsal) < REHEARSED
+    cycle = rounds(
+        detector, shots, taught, fitter, label, trusted=plan.teacher == "labels", anew=anew
+    )
     for this in islice(cycle, plan.round_count - len(done)):
         done.append(this)
         announce(len(done), this)
@@ -127,7 +128,7 @@ def _first_round(
     examples = {n: x for n, x in fresh.items() if n not in held}
     learnt, exam = list(examples.values()), _blend(old_exam, [fresh[n] for n in held], EXAMINED)
     head = fitter.head(learnt, rehearsal, earlier.head if earlier else None)
-    detector = fitter.calibrated(plan.label, head, exam, learnt)
+    detector = fitter.calibrated(plan.label, head, exam)
     # What cannot be learnt was no class, but a teacher's chance mistakes.
     if plan.teacher != "labels" and detector.validation < LEAST_VALIDATION:
         raise _found_nothing(plan)

@@ -113,10 +113,8 @@ def _count_pairs(points: Array, normals: Array, pairs: Array) -> Array:
     for n in range(len(pairs)):
         between = np.arccos(min(max(features[n, 0], -1.0), 1.0)) / 2
         # The bins are offset so that a flat face does not lie on the border of two.
-        first, second = (
-            1.5 + 2.4 * features[n, 1] / lengths[n],
-            1.5 + 2.4 * features[n, 2] / lengths[n],
-        )
+        first = 1.5 + 2.4 * features[n, 1] / lengths[n]
+        second = 1.5 + 2.4 * features[n, 2] / lengths[n]
         counts[
             min(int(4 * between), 3),
             min(max(int(first), 0), 3),

@@ -48,10 +48,8 @@ def _carry(greys: Sequence[Array], boxes: Array) -> list[Array]:
                 for x in (points, moved)
             ]
             growth = np.median((spreads[1] + 1) / (spreads[0] + 1), axis=1).clip(0.85, 1.18)
-            middle, half = (
-                (low + size / 2)[:, 0] + np.median(moved - points, axis=1),
-                size[:, 0] * growth[:, None] / 2,
-            )
+            middle = (low + size / 2)[:, 0] + np.median(moved - points, axis=1)
+            half = size[:, 0] * growth[:, None] / 2
             boxes = np.hstack([middle - half, middle + half])
         carried.append(boxes)
     return carried

@@ -58,10 +58,8 @@ def stood_on_support(found: Object, depth: Depth, image_size: tuple[int, int]) -
     level = np.abs(depth.elevation[under]) < ON_SUPPORT
     if not level.size or level.mean() < 0.3:
         return found
-    seen, axes = (
-        float(np.median(depth.metres[under][level])),
-        level_axes(np.array(depth.supports[0].normal)),
-    )
+    seen = float(np.median(depth.metres[under][level]))
+    axes = level_axes(np.array(depth.supports[0].normal))
     rays: Array = camera.unproject((left + right - 1) / 2, np.array([bottom, top]) - 0.5, 1.0)
     drops = np.array([support.offset for support in depth.supports]) / -(rays[0] @ axes[2])
     foot = rays[0] * drops[np.abs(drops - seen).argmin()]

@@ -180,10 +180,8 @@ def _one_behind_another_thing(one: _Part, other: _Part, depth: Depth) -> bool:
     if abs(left.high - right.high) > SAME_HEIGHT:
         return False
     both = np.vstack([left.outline, right.outline])
-    (_, sides, angle), row = (
-        cv2.minAreaRect(both),
-        (max(left.box[0], right.box[0]) + min(left.box[2], right.box[2])) // 2,
-    )
+    (_, sides, angle) = cv2.minAreaRect(both)
+    row = (max(left.box[0], right.box[0]) + min(left.box[2], right.box[2])) // 2
     between = depth.metres[row, left.box[3] : right.box[1]]
     farther = between > max(left.depth, right.depth) - SAME_HEIGHT
     if max(sides) > HIDDEN_SPAN or farther.mean() > 0.1 or np.isnan(between).mean() > 0.6:

@@ -126,11 +126,9 @@ class Track:
         if self.detection is None or (self.belief.unseen > LIFETIME and not seen):
             return None
         box, drift = (tuple(x.tolist()) for x in (self.expected, self.filter.drift))
-        label, belief, left = (
-            self.detection.label,
-            self.belief,
-            max(LIFETIME - self.belief.unseen, 0),
-        )
+        label = self.detection.label
+        belief = self.belief
+        left = max(LIFETIME - self.belief.unseen, 0)
         return Expectation(label, box, drift, belief.odds, belief.presence, left, seen)
 
     def _carried(self, frame: Frame) -> tuple[Array, float]:

@@ -239,17 +239,13 @@ def decode_detections(message: Message) -> tuple[Object, ...]:
         if not hasattr(bbox.center, "position"):
             raise TectumError("the detections use vision_msgs from before Humble; convert the bag")
         if hasattr(detection, "class_name"):
-            (width, height), guesses = (
-                components(bbox.size, "xy"),
-                [(detection.score, detection.class_name)],
-            )
+            (width, height) = components(bbox.size, "xy")
+            guesses = [(detection.score, detection.class_name)]
         else:
             width, height = bbox.size_x, bbox.size_y
             guesses = [(x.hypothesis.score, x.hypothesis.class_id) for x in detection.results]
-        (x, y), (score, label) = (
-            components(bbox.center.position, "xy"),
-            max(guesses, default=(1, "")),
-        )
+        (x, y) = components(bbox.center.position, "xy")
+        (score, label) = max(guesses, default=(1, ""))
         if not (np.abs([x, y, width, height, score]) < 1e9).all() or min(width, height) < 0:
             raise TectumError("a detection has no valid box or score; mend its node")
         box = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)

@@ -92,9 +92,7 @@ class Sampler:
         return bisect_right(self._times[signal], now_ns - round(signal.delay * NANOSECONDS)) - 1
 
     def _read(self, signal: Signal, now_ns: int) -> Reading:
-        place, oldest = (
-            self._latest(signal, now_ns),
-            now_ns - round((signal.delay + signal.max_age) * NANOSECONDS),
-        )
+        place = self._latest(signal, now_ns)
+        oldest = now_ns - round((signal.delay + signal.max_age) * NANOSECONDS)
         fresh = place >= 0 and self._times[signal][place] >= oldest
         return Reading(signal, self._values[signal][place] if fresh else ())

@@ -134,12 +134,10 @@ def _loss(outputs: Sequence[Tensor], crops: Sequence[Example]) -> Tensor:
         place = crop * odds.shape[1] + cell
         claim = fit.new_zeros(odds.numel()).scatter_reduce(0, place.ravel(), fit.ravel(), "amax")
         won = (fit > 0) & (fit == claim[place])
-        crop, cell, wanted, truth = (
-            crop[won],
-            cell[won],
-            wanted[won],
-            truth.expand(-1, CELLS_A_BOX, 4)[won],
-        )
+        crop = crop[won]
+        cell = cell[won]
+        wanted = wanted[won]
+        truth = truth.expand(-1, CELLS_A_BOX, 4)[won]
         target = torch.zeros_like(odds).index_put((crop, cell), wanted)
         _, owner, covered = stacked([x.ignored for x in crops])
         counted = (torch.zeros_like(odds).index_add(0, owner, covered.float()) == 0) | (target > 0)

@@ -111,10 +111,8 @@ def _pasted(crop: Example, other: Example, random: np.random.Generator) -> Examp
 def random_view(example: Example, random: np.random.Generator) -> Example:
     """The whole of an example, a little nearer or farther, and perhaps mirrored."""
     height, width = example.image.shape[:2]
-    scale, middle = (
-        np.exp(random.uniform(-0.3, 0.3)) * np.array([random.choice((-1, 1)), 1]),
-        np.array([width, height]) / 2,
-    )
+    scale = np.exp(random.uniform(-0.3, 0.3)) * np.array([random.choice((-1, 1)), 1])
+    middle = np.array([width, height]) / 2
     view = warped(
         example, scale, middle * (1 - scale) + random.uniform(-16, 16, 2), (width, height)
     )

@@ -1,15 +1,18 @@
 """From confidence maps to boxes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tectum.compiled import kernel
+from tectum.geometry.boxes import iou
 from tectum.records import Array
 
 FLOOR = -4.6
 """Log-odds under which no prior can make a cell count, so that it is left out of a sparse map."""
 MOST_CELLS = 1000
+MISSED = -3.0
 RIVALRY, AGREEMENT = 0.5, 0.65
 """Overlaps from which a weaker box is suppressed, and from which it refines the winner."""
 
@@ -63,3 +66,13 @@ def _compete(boxes: Array, weights: Array, rivalry: float, nesting: float) -> tu
                         refined[i, side] += weights[j] / total * (boxes[j, side] - refined[i, side])
     winners = np.flatnonzero(alive)
     return winners, refined[winners]
+
+
+def consensus(opinions: Sequence[Cells]) -> Cells:
+    """Several sets of detections as one, with the mean of their log-odds."""
+    boxes = select(Cells(*map(np.concatenate, zip(*opinions, strict=True))))[1]
+    votes = [
+        np.where(iou(boxes, x.boxes) > 0.5, x.odds, MISSED).max(axis=1, initial=MISSED)
+        for x in opinions
+    ]
+    return Cells(boxes, np.mean(votes, axis=0))

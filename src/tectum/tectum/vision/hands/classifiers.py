@@ -27,10 +27,8 @@ class Classifier:
 
     def learn(self, samples: Array, labels: Array) -> None:
         """PROPRE adds them to what it knows; the others are trained anew on all."""
-        self.samples, self.labels = (
-            np.vstack([self.samples, samples]),
-            np.append(self.labels, labels),
-        )
+        self.samples = np.vstack([self.samples, samples])
+        self.labels = np.append(self.labels, labels)
         self.norms = (self.samples**2).sum(axis=1)
         if self._learner == "propre":
             self._propre.learn(Batch(samples, labels, np.empty((len(labels), 0))))

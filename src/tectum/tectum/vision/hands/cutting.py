@@ -7,7 +7,7 @@ from tectum.records import Array, Camera, Hand
 
 SIDE, PITCH = 64, 0.0036
 """Of a relief: cells a side, and metres a cell."""
-THICKNESS, LENGTH = 0.15, 0.21
+THICKNESS, LENGTH = 0.15, 0.22
 """Metres behind its nearest point, and from its fingertips, that a hand reaches."""
 LEAST_AREA, MOST_AREA = 0.002, 0.035
 """Square metres that a hand shows."""
@@ -36,7 +36,7 @@ def cut_hand(sensor: int, metres: Array, camera: Camera, inside: Array) -> Hand 
     points = camera.unproject(left + columns, top + rows, metres[rows, columns])
     if len(points) < 30:
         return None
-    if np.ptp(points[:, :2], axis=0).max() > LENGTH + 0.03:
+    if np.ptp(points[:, :2], axis=0).max() > LENGTH:
         if min(cv2.minAreaRect(points[:, :2].astype(np.float32))[1]) > BROADEST:
             return None
         keep = _without_arm(points, _runs_on(metres, slab, rows, columns, step))

@@ -117,10 +117,8 @@ class Spotter:
 
     def __init__(self, gestures: Gestures) -> None:
         self._gestures, self.trail = gestures, Trail()
-        shortest, longest = (
-            gestures.lengths[:, 0].min() / SIZE_RANGE,
-            gestures.lengths.max() * SIZE_RANGE,
-        )
+        shortest = gestures.lengths[:, 0].min() / SIZE_RANGE
+        longest = gestures.lengths.max() * SIZE_RANGE
         self._windows = shortest * 1.07 ** np.arange(1 + np.log(longest / shortest) // np.log(1.07))
         self._best: _Match | None = None
         self._spent = self._promising = 0.0
@@ -154,10 +152,8 @@ class Spotter:
         shapes, durations = self.trail.pieces(end - windows, np.full(len(windows), end))
         gaps = squared_distances(shapes, known.shapes.reshape(-1, shapes.shape[1]))
         gaps = gaps.reshape(len(windows), *known.lengths.shape) / known.tolerances[:, None]
-        size, pace = (
-            windows[:, None, None] / known.lengths,
-            durations[:, None, None] / known.durations,
-        )
+        size = windows[:, None, None] / known.lengths
+        pace = durations[:, None, None] / known.durations
         gaps[
             (np.abs(np.log(size)) > np.log(SIZE_RANGE))
             | (np.abs(np.log(pace)) > np.log(PACE_RANGE))

@@ -59,6 +59,40 @@ def test_yolo_and_coco_sets_as_their_tools_lay_them_out(tmp_path, images, opened
     assert source.stills and not source.annotations().get(0)
 
 
+@pytest.mark.parametrize(
+    ("line", "score"),
+    [
+        ("1 .4 .5 .4 .6 .3 .3 2 .5 .5 0", 1),
+        ("1 .4 .5 .4 .6 .3", 0.3),
+        ("1 .2 .2 .6 .2 .6 .8 .2 .8 .05", 0.05),
+    ],
+)
+def test_yolo_key_points_and_scores_are_no_corners(tmp_path, line, score):
+    data_set(tmp_path, "set/a/b", {"found/a.txt": line, "set/a/b/data.yaml": "names: {'1': ball}"})
+    (found,) = open_source(tmp_path / "set/a/b").boxes_in(tmp_path / "found")[0]
+    assert (found.object.label, found.object.score) == ("ball", score)
+    assert found.object.box == pytest.approx(BOX)
+
+
+def test_notes_and_captions_are_no_labels(tmp_path):
+    data_set(
+        tmp_path,
+        ".",
+        {"a.txt": "taken on 2.1.2027 at 3.5 m by the door", "labels.json": '{"a": 1}'},
+    )
+    assert not open_source(tmp_path).stills
+
+
+def test_coco_boxes_follow_a_shrunken_image_and_twins_are_refused(tmp_path):
+    images = [{"id": 7, "file_name": "b.png", "width": 200, "height": 100}]
+    data_set(tmp_path, ".", {"annotations.json": json.dumps(COCO | {"images": images})})
+    assert open_source(tmp_path).annotations()[1][0].object.box == (10, 5, 30, 20)
+    images += [{"id": 8, "file_name": "other/b.png"}]
+    data_set(tmp_path, ".", {"annotations.json": json.dumps(COCO | {"images": images})})
+    with pytest.raises(TectumError, match="names of their own"):
+        open_source(tmp_path).annotations()
+
+
 def test_yolo_boxes_are_of_the_upright_photo(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6

@@ -9,6 +9,7 @@ from pycocotools.coco import COCO
 from tectum import Config, Memory, Pipeline, Plan, TectumError, open_source, train
 from tectum.evaluate.classes import rankings
 from tectum.io.boxes import Annotation
+from tectum.memory import OF_HANDS
 from tectum.progress import quietly
 from tectum.records import SIDES, Camera, Object
 from tectum.simulate.render import Body, camera_pose
@@ -16,6 +17,7 @@ from tectum.simulate.scenes import BLUE, RED, Scene, Simulation
 from tectum.training import fitting
 from tectum.training.footage import read_footage
 from tectum.training.labels import labelled_examples
+from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.examples import Example
 
 QUICK = {"kind": "propre", "effort": 0.1}
@@ -101,6 +103,21 @@ def test_an_interruption_leaves_the_memory_as_it_was(memory):
     assert (memory.folder / "memory.sqlite").read_bytes() == before
 
 
+def test_self_training_brings_nothing_back_that_was_forgotten_meanwhile(memory, monkeypatch):
+    monkeypatch.setattr(fitting.Fitter, "head", lambda *_, **__: head)
+    head = Detector.restored("can", memory.detector(memory.detectors()["can"])).head
+    with pytest.raises(TectumError, match="changed meanwhile"):
+        train(
+            scene(), Plan("CAN", "self", rounds=1), memory, announce=lambda *_: memory.forget("can")
+        )
+    assert not memory.detectors()
+
+
+def test_a_sign_and_a_detector_of_one_name_are_two_things(memory):
+    memory.teach_signs("can", [{"path 0": np.eye(6)}])
+    assert memory.forget("can", OF_HANDS) == 1 and "can" in memory.detectors()
+
+
 def test_a_round_that_does_harm_is_dropped(memory, monkeypatch):
     honest = fitting.Fitter.head
 
@@ -164,6 +181,7 @@ def test_from_a_detectors_file_to_a_report_a_data_set_and_a_score(tectum, tmp_pa
     assert open_source(out).annotations()[3][0].object.box == pytest.approx(
         truth[3][0].object.box, abs=2
     )
+    assert "exists already" in tectum("train", out, "--label", "<can>", *options, fails=True)
     tectum("memory", "rename", "<can>", "can")
     tectum("run", bag, "--out", tmp_path / "run", "--min-score", 0)
     tectum("evaluate", tmp_path / "run", bag)
@@ -183,6 +201,7 @@ def test_from_a_detectors_file_to_a_report_a_data_set_and_a_score(tectum, tmp_pa
         (("--label", "can", "--teacher", "taught"), "not taught"),
         (("--label", "can", "--teacher", "hog"), "only people"),
         (("--label", "can", "--kind", "yolo"), "no kind"),
+        (("--label", "can", "--profile", "hands"), "no detector"),
         (("--label", "can", "--size", "big"), "no size"),
     ],
 )

@@ -1,6 +1,7 @@
 """Teaching and recognising hand signs from files: depth images, clouds, paths and recordings."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -38,6 +39,7 @@ class HandTeacher:
         settings = self._config.stages["hands"].settings
         assert isinstance(settings, HandsSettings)
         self._signs = settings.signs()
+        self._links = (settings.volume.frame,) if settings.volume.frame else ()
 
     def teach(self, label: str, signs: Iterable[Sign]) -> None:
         """Save all of them, or none."""
@@ -58,6 +60,7 @@ class HandTeacher:
     ) -> list[Sign]:
         """A recording gives a posture for each frame or, with `gesture`, one gesture."""
         path, options = Path(path).expanduser(), options or SourceOptions()
+        options = replace(options, links=self._links)
         suffix = path.suffix.lower() if path.is_file() else ""
         try:
             if suffix in PATH_SUFFIXES:

@@ -36,7 +36,8 @@ UNREADABLE = (
     zipfile.BadZipFile,
     zlib.error,
 )
-LABELLED = ("views", "signs", "detectors")
+OF_OBJECTS, OF_HANDS = ("views", "detectors"), ("signs",)
+"""The tables in which a label may stand."""
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS states (
@@ -130,16 +131,18 @@ class Memory:
             "INSERT INTO views VALUES (?, ?, ?)", [_row(uuid.uuid4().hex, x) for x in views]
         )
 
-    def forget(self, label: str) -> int:
+    def forget(self, label: str, among: Sequence[str] = OF_OBJECTS + OF_HANDS) -> int:
         """Erase all that has this label from the disk, and count its examples."""
-        rows = [(self._known(label),)]
-        return self._write("DELETE FROM {table} WHERE label = ?", rows, LABELLED)
+        rows = [(self._known(label, among),)]
+        return self._write("DELETE FROM {table} WHERE label = ?", rows, among)
 
-    def rename(self, label: str, new_label: str) -> int:
-        rows = [(check_label(new_label), self._known(label))]
-        if {*rows[0]} <= self.detectors().keys():
+    def rename(
+        self, label: str, new_label: str, among: Sequence[str] = OF_OBJECTS + OF_HANDS
+    ) -> int:
+        rows = [(check_label(new_label), self._known(label, among))]
+        if "detectors" in among and {*rows[0]} <= self.detectors().keys():
             raise TectumError(f"both '{label}' and '{new_label}' have a detector; forget one first")
-        return self._write("UPDATE {table} SET label = ? WHERE label = ?", rows, LABELLED)
+        return self._write("UPDATE {table} SET label = ? WHERE label = ?", rows, among)
 
     def merge(self, other: "Memory") -> int:
         """Take what another memory was taught and this one lacks, and count the examples."""
@@ -183,7 +186,7 @@ class Memory:
 
     def restore(self, label: str) -> None:
         """Drop a label's latest detector, so that the one before it is in use again."""
-        label = self._known(label)
+        label = self._known(label, ("detectors",))
         versions = self._query("SELECT version FROM detectors WHERE label = ? ORDER BY 1", label)
         if len(versions) < 2:
             raise TectumError(f"'{label}' has no earlier detector; to be rid of it, forget it")
@@ -214,8 +217,8 @@ class Memory:
                 self._labels[table] = revision, labels if now == labels else now
             return self._labels[table][1]
 
-    def _known(self, label: str) -> str:
-        labels = {*self.taught().values(), *self.signs().values(), *self.detectors()}
+    def _known(self, label: str, among: Sequence[str]) -> str:
+        labels = {x for table in among for (x,) in self._query(f"SELECT label FROM {table}")}
         label = unicodedata.normalize("NFC", label.strip())
         if label not in labels:
             remedy = suggest(label, labels) if labels else "nothing is taught"
@@ -236,7 +239,9 @@ class Memory:
                 with connection:
                     statements = [statement.format(table=table) for table in tables]
                     counts = [connection.executemany(x, rows).rowcount for x in statements]
-                return sum(counts[:2])
+                return sum(
+                    n for n, table in zip(counts, tables, strict=True) if table != "detectors"
+                )
             return 0
 
     def _connect(self, *, create: bool) -> sqlite3.Connection | None:

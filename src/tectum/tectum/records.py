@@ -305,7 +305,7 @@ class Priors:
     header: Header
     lens: Camera
     """The camera, or a nominal one if it is uncalibrated."""
-    static: tuple[StaticPrior, ...] = ()
+    learnt: tuple[StaticPrior, ...] = ()
     expectations: tuple[Expectation, ...] = ()
     strength: float = 0.0
     """Of the expectations."""

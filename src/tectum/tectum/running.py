@@ -61,7 +61,7 @@ def run(
     config = Config.load(
         options.profile,
         options.config,
-        {**options.overrides, **implied},
+        {**implied, **options.overrides},
         fallback_profile=source.profile,
         frozen=options.frozen,
     )

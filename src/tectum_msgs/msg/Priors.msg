@@ -3,7 +3,7 @@
 
 std_msgs/Header header
 Camera lens  # The camera, or a nominal one if it is uncalibrated.
-StaticPrior[] static
+StaticPrior[] learnt
 Expectation[] expectations
 float64 strength  # Of the expectations.
 bool late  # Whether they act after selection, and not before.

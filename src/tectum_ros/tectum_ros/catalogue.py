@@ -1,28 +1,30 @@
 """The services that list, forget and rename what was taught."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from rclpy.node import Node
 
 from tectum.errors import TectumError
-from tectum.memory import Memory
+from tectum.memory import OF_HANDS, OF_OBJECTS, Memory
 from tectum_ros.messages import message_class
 
 
 class Catalogue:
-    """`taught` gives the label of each example that is listed."""
+    """Of `objects` or of `hands`, which may share a label and still be two things."""
 
-    def __init__(
-        self, node: Node, prefix: str, memory: Memory, taught: Callable[[], Mapping[str, str]]
-    ) -> None:
-        self._node, self._taught = node, taught
+    def __init__(self, node: Node, prefix: str, memory: Memory) -> None:
+        self._node, among = node, OF_HANDS if prefix == "hands" else OF_OBJECTS
+        self._taught = memory.signs if prefix == "hands" else memory.taught
         services = {
             "list": ("ListObjects", self._list),
-            "forget": ("Forget", partial(_change, lambda x: memory.forget(x.label))),
-            "rename": ("Rename", partial(_change, lambda x: memory.rename(x.label, x.new_label))),
+            "forget": ("Forget", partial(_change, lambda x: memory.forget(x.label, among))),
+            "rename": (
+                "Rename",
+                partial(_change, lambda x: memory.rename(x.label, x.new_label, among)),
+            ),
         }
         self._services = [
             node.create_service(message_class(f"tectum_msgs/srv/{kind}"), f"{prefix}/{name}", serve)

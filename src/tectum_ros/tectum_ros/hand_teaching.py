@@ -21,7 +21,7 @@ class HandTeaching:
         self._errands = Errands(
             node, "tectum_msgs/action/Teach", "hands/teach", lambda goal: _Teach(goal, memory)
         )
-        self._catalogue = Catalogue(node, "hands", memory, memory.signs)
+        self._catalogue = Catalogue(node, "hands", memory)
         self.watch, self.abort_all = self._errands.watch, self._errands.abort_all
 
     def close(self) -> None:

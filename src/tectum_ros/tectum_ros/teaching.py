@@ -31,7 +31,7 @@ class Teaching:
         self._clicks = messages.subscription(
             node, "geometry_msgs/PointStamped", "/clicked_point", partial(setattr, self, "_clicked")
         )
-        self._catalogue = Catalogue(node, "objects", memory, memory.taught)
+        self._catalogue = Catalogue(node, "objects", memory)
         self.watch, self.abort_all = self._errands.watch, self._errands.abort_all
 
     def close(self) -> None:

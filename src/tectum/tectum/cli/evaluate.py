@@ -25,6 +25,7 @@ def evaluate(
     from tectum.evaluate.classes import rankings
     from tectum.evaluate.scores import Scores
     from tectum.io.results import EVALUATION_FILE, EVALUATION_PLOT, read_objects, read_summary
+    from tectum.records import Object
     from tectum.report.charts import roc_chart
     from tectum.writing import whole
 
@@ -33,10 +34,18 @@ def evaluate(
     if run.get("source", recording.name) != recording.name:
         log.warning("the run was made on '%s', not on '%s'", run["source"], recording.name)
     truth, scores = recording.annotations(), Scores()
-    for frame, objects in read_objects(run_dir):
+
+    def labelled(folder: Path) -> list[tuple[int, list[Object]]]:
+        """In a video a frame without boxes shows nothing; a still without any was not labelled."""
+        return [x for x in read_objects(folder) if x[0] in truth or not recording.stills]
+
+    frames = labelled(run_dir)
+    if (skipped := run.get("frames", 0) - len(frames)) > 0:
+        log.warning("%d frames have no labels, and are not scored", skipped)
+    for frame, objects in frames:
         scores.add(objects, truth.get(frame, []))
     summary = scores.summary()
-    runs = {str(x): rankings(read_objects(x), truth) for x in (run_dir, against) if x}
+    runs = {str(x): rankings(labelled(x), truth) for x in (run_dir, against) if x}
     for label, ranking in runs[str(run_dir)].items():
         summary[f"ap {label}"] = ranking.average_precision()
         summary[f"miss_rate {label}"] = ranking.miss_rate()

@@ -1,5 +1,6 @@
 """Which true boxes count for a class."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -20,7 +21,8 @@ LOOK_ALIKES = {
 
 def class_of(label: str) -> str:
     """KITTI's pedestrian is everyone else's person."""
-    return "person" if label.lower() == "pedestrian" else label.lower()
+    label = unicodedata.normalize("NFC", label.lower())
+    return "person" if label == "pedestrian" else label
 
 
 class Truth(NamedTuple):

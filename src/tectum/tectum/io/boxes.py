@@ -90,8 +90,9 @@ def _parse_row(fields: list[str], path: Path, line: int) -> tuple[int, Annotatio
         return 0, _kitti_annotation(fields, path, line)
     if len(fields) == PLAIN_COLUMNS:
         frame, *box, score = parse_numbers(fields, path, line).tolist()
-        words = re.findall("[a-z]+", f"{path.parent.name} {path.name}".lower())
-        label = next((x for x in LASER_CLASSES.values() if {x, f"{x}s"} & {*words}), "object")
+        words = re.findall("[a-z]+", f"{path.name} {path.parent.name}".lower())
+        named = (word.removesuffix("s") for word in words)
+        label = next((x for x in named if x in LASER_CLASSES.values()), "object")
         return int(frame), Annotation(Object(tuple(box), label, score))
     if len(fields) == LASER_COLUMNS:
         frame, kind, *box, score = parse_numbers(fields, path, line)[:7].tolist()

@@ -2,16 +2,19 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 import cv2
+import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from tectum.errors import TectumError
 from tectum.io.boxes import DONT_CARE, Annotation, Annotations
 from tectum.io.files import read_text
+from tectum.io.label_folders import class_names, upright_size
 from tectum.records import Object
 from tectum.vision.detection.examples import Example
 from tectum.writing import whole
@@ -41,6 +44,8 @@ class _Box(BaseModel):
 class _Image(BaseModel):
     id: int | str
     file_name: str
+    width: Extent | None = None
+    height: Extent | None = None
 
 
 class _Category(BaseModel):
@@ -59,26 +64,28 @@ def read_coco(path: Path, pictures: Mapping[int, Path], truth: Path | None = Non
     or else an image's id is its file's name, or its frame where frames are no files."""
     file = _read(path)
     about = _read(truth) if truth and not file.images else file
-    names = {x.id: x.name for x in about.categories} or dict(enumerate(CATEGORIES.split(","), 1))
-    stems = {str(x.id): PureWindowsPath(x.file_name).stem for x in about.images}
-    frames = {_plain(picture.stem): index for index, picture in pictures.items()}
-
-    def frame_of(image: int | str) -> int | None:
-        name = _plain(stems.get(str(image), str(image)))
-        return frames.get(name) if pictures or not name.isdecimal() else int(name)
-
-    boxes: Annotations = {n: [] for x in file.images if (n := frame_of(x.id)) is not None}
-    lost = [box.image_id for box in file.annotations if frame_of(box.image_id) is None]
-    for box in file.annotations:
-        if (frame := frame_of(box.image_id)) is not None:
-            x, y, width, height = box.bbox
-            label = names.get(box.category_id, "").strip().lower() or f"class {box.category_id}"
-            found = Object(
-                (x, y, x + width, y + height), DONT_CARE if box.iscrowd else label, box.score
-            )
-            boxes.setdefault(frame, []).append(Annotation(found, not box.iscrowd))
+    names = {str(x.id): x.name for x in about.categories}
+    names = names or (class_names(next(iter(pictures.values())).parent) if pictures else {})
+    names = names or {str(n): name for n, name in enumerate(CATEGORIES.split(","), 1)}
+    frames = _frames(about.images, {x.image_id for x in file.annotations}, pictures)
+    scales = {
+        x.id: np.divide(upright_size(pictures[frames[x.id]]), (x.width, x.height))
+        for x in about.images
+        if x.id in frames and x.width and x.height and pictures
+    }
+    boxes: Annotations = {frames[x.id]: [] for x in file.images if x.id in frames}
+    lost = [box.image_id for box in file.annotations if box.image_id not in frames]
+    for box in (x for x in file.annotations if x.image_id in frames):
+        corner, size = np.reshape(box.bbox, (2, 2)) * scales.get(box.image_id, 1)
+        label = names.get(str(box.category_id), "").strip().lower() or f"class {box.category_id}"
+        found = Object(
+            (*corner.tolist(), *(corner + size).tolist()),
+            DONT_CARE if box.iscrowd else label,
+            box.score,
+        )
+        boxes.setdefault(frames[box.image_id], []).append(Annotation(found, not box.iscrowd))
     if lost:
-        example = stems.get(str(lost[0]), lost[0])
+        example = next((x.file_name for x in about.images if x.id == lost[0]), lost[0])
         problem = f"{len(lost)} boxes of {path} match no image, such as '{example}'"
         if len(lost) == len(file.annotations):
             raise TectumError(f"all {problem}; give the images that they were made for")
@@ -105,8 +112,32 @@ def write_coco(folder: Path, label: str, examples: Mapping[int, Example], about:
         scratch.write_text(json.dumps(content | {"images": images, "annotations": boxes}))
 
 
-def _plain(name: str) -> str:
-    return str(int(name)) if name.isdecimal() and len(name) < 100 else name
+def _frames(
+    images: Sequence[_Image], ids: set[int | str], pictures: Mapping[int, Path]
+) -> dict[int | str, int]:
+    """The frame of each image id: by its file's name or else its stem, unless two have that."""
+    by_name = {picture.name: index for index, picture in pictures.items()}
+    by_stem = {picture.stem: index for index, picture in pictures.items()}
+    if not images:
+        numbers = {int(x): n for x, n in by_stem.items() if x.isdecimal()}
+        found = {x: by_stem.get(str(x), numbers.get(x)) if pictures else x for x in ids}  # type: ignore[arg-type]
+        return {x: frame for x, frame in found.items() if isinstance(frame, int)}
+    files = {x.id: PureWindowsPath(x.file_name) for x in images}
+    if not pictures:
+        return {x: int(file.stem) for x, file in files.items() if file.stem.isdecimal()}
+    frames = {x: by_name[file.name] for x, file in files.items() if file.name in by_name}
+    taken = {*frames.values()}
+    free = {stem: n for stem, n in by_stem.items() if n not in taken}
+    frames |= {
+        x: free[file.stem] for x, file in files.items() if x not in frames and file.stem in free
+    }
+    for frame, count in Counter(frames.values()).most_common(1):
+        if count > 1:
+            raise TectumError(
+                f"{count} images of the labels are called {pictures[frame].name}; "
+                "give them names of their own"
+            )
+    return frames
 
 
 def _read(path: Path) -> _File:

@@ -19,6 +19,8 @@ def read_paths(file: Path) -> list[Array]:
     """
     paths: list[list[Array]] = [[]]
     for line, fields in read_rows(file):
+        if fields[0].lower() == "nan":  # a tracker's way of saying that it lost the hand
+            continue
         if fields[0][0].isalpha():
             paths.append([])
         elif len(fields) not in (3, 6) or (paths[-1] and len(fields) != len(paths[-1][0])):

@@ -47,12 +47,12 @@ byId("teach-hand").onsubmit = (event) => {
   byId("message").textContent = "Watching for three seconds.";
 };
 
-function knownCard({ label, views, view }) {
+function knownCard({ label, views, view, hand }) {
   const rename = () => {
     const name = prompt("New name", label);
-    if (name) send("rename", { label, new_label: name });
+    if (name) send("rename", { label, hand, new_label: name });
   };
-  const forget = () => confirm(`Forget ${label} and erase its pictures?`) && send("forget", { label });
+  const forget = () => confirm(`Forget ${label} and erase its pictures?`) && send("forget", { label, hand });
   return element("div", { className: "card" },
     view ? element("img", { src: address("picture", { view }), alt: "" }) : "",
     element("b", {}, label),
@@ -86,7 +86,7 @@ async function refresh() {
     objects = state.objects;
     fill("known", state.known, knownCard);
     fill("strangers", state.strangers, strangerCard);
-    fill("signs", state.signs, ([label, views]) => knownCard({ label, views }));
+    fill("signs", state.signs, ([label, views]) => knownCard({ label, views, hand: true }));
     byId("hand-signs").hidden = state.hands === null;
     byId("event").textContent = state.hands;
     const maps = state.pictures.filter((name) => name !== "camera");

@@ -13,7 +13,7 @@ import cv2
 from aiohttp import web
 
 from tectum.errors import TectumError
-from tectum.memory import Memory, check_label
+from tectum.memory import OF_HANDS, OF_OBJECTS, Memory, check_label
 from tectum.records import Array, Object, Stranger
 from tectum.vision.views import on_plain_ground
 
@@ -130,11 +130,11 @@ class LivePage:
         return web.json_response({"message": message})
 
     async def _carry_out(self, command: str, fields: Mapping[str, Any]) -> str:
-        label = str(fields["label"])
+        label, among = str(fields["label"]), OF_HANDS if fields.get("hand") else OF_OBJECTS
         if command == "forget":
-            return f"Forgot {label} and its {self._memory.forget(label)} views."
+            return f"Forgot {label} and its {self._memory.forget(label, among)} views."
         if command == "rename":
-            return f"Renamed {self._memory.rename(label, str(fields['new_label']))} views."
+            return f"Renamed {self._memory.rename(label, str(fields['new_label']), among)} views."
         kind = next((name for name in TARGETS if name in fields), "track")
         if not 0 <= (number := int(fields[kind])) < 2**62:
             raise ValueError(number)

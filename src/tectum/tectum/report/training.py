@@ -7,8 +7,7 @@ import cv2
 
 from tectum.errors import TectumError
 from tectum.io.coco import write_coco
-from tectum.io.files import read_text
-from tectum.io.results import REPORT_FILE
+from tectum.io.results import REPORT_FILE, SUMMARY_FILE
 from tectum.records import Array
 from tectum.report.digest import jpeg
 from tectum.report.page import template
@@ -17,18 +16,16 @@ from tectum.training.trainer import Training
 from tectum.vision.detection.examples import Example
 from tectum.writing import whole
 
-MADE_BY = "Model-labelled by Tectum"
 SHOWN = 6
 LEARNT, IGNORED = (80, 220, 60), (40, 200, 240)
 
 
 def claim_folder(out: Path) -> None:
-    """Refuse now, and not after minutes of work, to write over somebody's data set."""
+    """Refuse now, and not after minutes of work, to write over a data set or a run."""
     out.mkdir(parents=True, exist_ok=True)
-    labels = out / "annotations.json"
-    ours = labels.exists() and MADE_BY in read_text(labels)[:200]
-    if not ours and (labels.exists() or (out / "images").exists()):
-        raise TectumError(f"{out} holds images or labels already; give --out another folder")
+    for name in ("annotations.json", "images", SUMMARY_FILE):
+        if (out / name).exists():
+            raise TectumError(f"{out / name} exists already; remove it, or give --out a new folder")
 
 
 def write_training(training: Training, title: str, out: Path) -> Path:
@@ -53,7 +50,7 @@ def write_training(training: Training, title: str, out: Path) -> Path:
     last = next((x for x in reversed(training.rounds) if x.kept), training.rounds[0])
     if plan.teacher != "labels" or last is not training.rounds[0]:
         examples = {shots[n].index: x for n, x in last.examples.items()}
-        write_coco(out, plan.label, examples, f"{MADE_BY}; teacher: {plan.teacher}")
+        write_coco(out, plan.label, examples, f"Model-labelled by Tectum; teacher: {plan.teacher}")
     return out / REPORT_FILE
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import expit
 
+from tectum.evaluate.classes import class_of
 from tectum.geometry.boxes import as_array
 from tectum.records import Array, Confidence, Depth, Frame, ObjectArray, Priors
 from tectum.stages.base import (
@@ -100,7 +101,7 @@ class DetectorStage(Stage[DetectorSettings]):
     def _detect(self, image: Array, priors: Priors, depth: Depth) -> Iterator[Findings]:
         self.prepare()
         detectors = list(self._trained.values())
-        if self.settings.hog_people and all(x.label != "person" for x in detectors):
+        if self.settings.hog_people and all(class_of(x.label) != "person" for x in detectors):
             detectors.append(Detector("person", HogHead()))
         if detectors:
             image, scale = working_size(image)

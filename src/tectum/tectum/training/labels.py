@@ -60,7 +60,7 @@ def labelled_examples(shots: Sequence[Shot], label: str) -> dict[int, Example]:
     if (count := sum(len(x.boxes) for x in examples.values())) < LEAST_BOXES:
         raise TectumError(f"'{label}' has only {count} usable boxes; label at least {LEAST_BOXES}")
     if count < FEW_BOXES:
-        log.warning("'%s' has only %d boxes; --rounds 5 adds to them from a video", label, count)
+        log.warning("'%s' has only %d boxes; label more, or add --rounds to a video", label, count)
     if any((x.sides >= 0).any() for x in examples.values() if x.sides is not None):
         return examples
     return with_headings(shots, examples, numbers)

@@ -11,11 +11,12 @@ import numpy as np
 
 from tectum.config import Config
 from tectum.errors import TectumError, suggest
+from tectum.evaluate.classes import class_of
 from tectum.io.sources import Source
 from tectum.memory import Memory, check_label
 from tectum.progress import Progress, quietly
 from tectum.stages.detector import DetectorSettings
-from tectum.training.cycle import Round, examined, held_back, rounds
+from tectum.training.cycle import LEAST_FRAMES, Round, examined, held_back, rounds
 from tectum.training.fitting import Fitter, spread
 from tectum.training.footage import Shot, read_footage
 from tectum.training.hindsight import label_by_tracks
@@ -52,7 +53,11 @@ def train(
     """Train a detector and put it into use. Nothing is written to the memory before the end."""
     memory = memory if isinstance(memory, Memory) else Memory(memory)
     config = config or Config.load(source.profile)
-    plan = replace(plan, label=check_label(plan.label))
+    if "detector" not in config.stages:
+        raise TectumError(f"the profile {config.profile} has no detector; use indoor or road")
+    versions, name = memory.detectors(), check_label(plan.label)
+    # Another spelling of a class would find each object a second time.
+    plan = replace(plan, label=next((x for x in versions if class_of(x) == class_of(name)), name))
     earlier = _earlier(plan, memory)
     settings = config.stages["detector"].settings
     assert isinstance(settings, DetectorSettings)
@@ -78,11 +83,15 @@ def train(
     for this in islice(cycle, plan.round_count - len(done)):
         done.append(this)
         announce(len(done), this)
+    if not done and not detector.exam and len(shots) < LEAST_FRAMES:
+        raise TectumError(f"too few frames to hold any back; give {LEAST_FRAMES} or more")
     if not done:
         raise _found_nothing(plan)
     if not (kept := [x for x in done if x.kept]):
         return Training(plan, shots, done, detector, saved=False)
     detector = _finished(kept[-1], shots, earlier, fitter)
+    if plan.teacher == "self" and memory.detectors().get(plan.label) != versions.get(plan.label):
+        raise TectumError(f"'{plan.label}' was changed meanwhile, so nothing is saved; train again")
     memory.keep_detector(plan.label, detector.arrays())
     return Training(plan, shots, done, detector, saved=True)
 

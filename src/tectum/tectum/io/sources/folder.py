@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 import cv2
@@ -11,10 +12,12 @@ from tectum.errors import TectumError
 from tectum.io.boxes import Annotations
 from tectum.io.calibration import read_calibrations
 from tectum.io.files import depth_in_metres, list_pictures, read_matrix, read_picture
+from tectum.io.label_folders import is_label_file
 from tectum.io.sources.base import Source, SourceOptions
 from tectum.records import Capture
 
 COLOUR_FOLDERS = ("color", "colour", "rgb", "image", "images")
+LOSSY = (".jpg", ".jpeg", ".webp")
 CALIBRATION_FILES = ("camera_info.yaml", "camera-intrinsics.txt", "intrinsics.txt")
 _ROLE = re.compile(r"[._-]?(colou?r|rgb|depth)[._-]?", re.IGNORECASE)
 
@@ -23,8 +26,8 @@ def find_images(folder: Path) -> tuple[list[Path], list[Path]]:
     """Colour and depth images: in folders of those names, or side by side and named so."""
     children = {child.name.lower(): child for child in folder.iterdir()}
     loose = list_pictures(folder)
-    depths = [path for path in loose if "depth" in path.stem.lower()]
-    colours = [path for path in loose if "depth" not in path.stem.lower()]
+    depths = [x for x in loose if "depth" in x.stem.lower() and x.suffix.lower() not in LOSSY]
+    colours = list(filterfalse({*depths}.__contains__, loose))
     if colour_folder := next((children[n] for n in COLOUR_FOLDERS if n in children), None):
         colours = list_pictures(colour_folder) or list_pictures(colour_folder / "train")
     return colours, list_pictures(children["depth"]) if "depth" in children else depths
@@ -41,16 +44,26 @@ def _find_labels(root: Path, images: Path) -> Path | None:
     folders = beside if "images" in (images.name, images.parent.name) else [images, root / "labels"]
     stems = {picture.stem for picture in list_pictures(images)}
     for folder in folders:
-        if any(file.stem in stems for file in folder.glob("*.txt")):
+        own = (file for file in folder.glob("*.txt") if file.stem in stems)
+        if any(folder != images or is_label_file(file) for file in own):
             return folder
     files = [*root.glob("*.json"), *images.glob("*.json"), *root.glob("annotations/*.json")]
     files += images.parent.glob(f"annotations/instances_{glob.escape(images.name)}.json")
     named = {
         x.resolve()
         for x in files
-        if re.search("coco|annotations|instances|labels|result.json", x.name.lower())
+        if re.search("coco|annotations|instances|labels", x.name.lower()) and _holds_coco(x)
     }
-    return min(named, key=lambda x: (images.name not in x.name, x), default=None)
+    return min(
+        named, key=lambda x: (images.name not in x.name, "train" not in x.name, x), default=None
+    )
+
+
+def _holds_coco(file: Path) -> bool:
+    with file.open("rb") as content:
+        return bool(
+            re.search(rb'"(images|annotations|categories|licenses)"\s*:', content.read(100_000))
+        )
 
 
 class ImageFolder(Source):

@@ -16,7 +16,7 @@ def prior_gain(label: str, cells: Cells, priors: Priors, depth: Depth) -> Array:
     """What both priors add to the log-odds of a class's cells, which is to multiply the odds."""
     expected = [x for x in priors.expectations if x.label == label]
     gain = priors.strength * dynamic_gain(cells.boxes, cells.odds, expected)
-    for prior in priors.static:
+    for prior in priors.learnt:
         if prior.label == label and len(gain):
             gain += static_gain(cells.boxes, prior, priors.lens, depth)
     return gain
@@ -25,14 +25,14 @@ def prior_gain(label: str, cells: Cells, priors: Priors, depth: Depth) -> Array:
 def prior_map(priors: Priors, depth: Depth) -> Array | None:
     """At each place, the most that any box centred there could gain."""
     lens = priors.lens
-    labels = {x.label for x in priors.static} | {x.label for x in priors.expectations}
+    labels = {x.label for x in priors.learnt} | {x.label for x in priors.expectations}
     if not labels or not lens.width:
         return None
     step = max(lens.width // 64, 1)
     middles = (np.mgrid[: lens.height // step, : lens.width // step][::-1] + 0.5) * step
     centres, gains = np.tile(middles.reshape(2, -1).T, 2), []
     for label in sorted(labels)[:4]:
-        aspect = next((usual_aspect(x) for x in priors.static if x.label == label), 1.0)
+        aspect = next((usual_aspect(x) for x in priors.learnt if x.label == label), 1.0)
         sizes = [(aspect * x, x) for x in np.geomspace(16, lens.height, 16)]
         boxes = as_array([x.box for x in priors.expectations if x.label == label][:12])
         for size in [*sizes, *(boxes[:, 2:] - boxes[:, :2])]:

@@ -4,7 +4,7 @@ from scipy.special import logit
 
 from tectum.records import Array
 
-SUREST = 1e-7
+SUREST, ROUNDING = 1e-7, 1e-3
 LARGEST_LOGIT = 20.0
 SPAN, EVEN = 3.5, 0.17
 """An unknown scale covers this many log-odds, and is even at this share of its highest score."""
@@ -22,7 +22,7 @@ class ScoreScale:
     def odds(self, scores: Array) -> Array:
         self._lowest = scores.min(initial=self._lowest)
         self._highest = scores.max(initial=self._highest)
-        if self._lowest >= 0 and self._highest <= 1:
+        if self._lowest > -ROUNDING and self._highest < 1 + ROUNDING:
             return logit(scores.clip(SUREST, 1 - SUREST))
         if (largest := max(self._highest, -self._lowest)) <= LARGEST_LOGIT:
             return scores

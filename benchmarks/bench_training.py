@@ -111,7 +111,7 @@ def shape():
 def people():
     """The geometry teacher on a simulated pavement's frames 0-149; 200-299 are scored."""
     source = Simulation("pavement", 300)
-    memory, training, _ = taught(source, range(150), "person", "geometry")
+    memory, training, _ = taught(source, range(150), "person", "geometry", effort=0.35)
     found = tracked(source, memory, {"depth.source": "none"}, 200)
     report("AP", f"{rankings(found, source.annotations())['person'].average_precision():.1f}")
     proposals(training, source, "person")
@@ -136,7 +136,7 @@ def five_frames():
 
 
 def guard():
-    """Ten rounds on tracking 0001's frames 0-149, after a teacher with 30% wrong boxes."""
+    """Ten brief rounds on tracking 0001's frames 0-149, after a teacher with 30% wrong boxes."""
     random, file = np.random.default_rng(0), scratch() / "car.txt"
     rows = []
     for frame, entries in tectum.open_source(TRACKING).annotations().items():
@@ -146,7 +146,7 @@ def guard():
             rows.append((frame, *box, random.uniform(0.6, 1)))
     np.savetxt(file, rows, "%g", ",")
     source = tectum.open_source(TRACKING, tectum.SourceOptions(detections=str(file)))
-    _, training, _ = taught(source, range(150), "car", str(file), rounds=10)
+    _, training, _ = taught(source, range(150), "car", str(file), rounds=10, effort=0.35)
     report("By round", each_round(training, TRACKING, "car", 150))
 
 

@@ -11,7 +11,7 @@ demo: $(VENV)/.library
 	$(BIN)/tectum demo
 
 test: lint ros
-	tools/in_workspace python -m pytest -n 2 -m "not ros"
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 tools/in_workspace python -m pytest -n 2 -m "not ros"
 	tools/in_workspace python -m pytest -m ros
 
 lint: $(VENV)/.test

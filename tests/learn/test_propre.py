@@ -223,3 +223,13 @@ def test_overlapping_units_survive_the_rounding_of_any_blas(threads):
     y = np.sin(2 * plane[:, 0]) > plane[:, 1]
     with threadpool_limits(threads):
         assert PropreClassifier().fit(X[1000:], y[1000:]).score(X[:1000], y[:1000]) > 0.98
+
+
+def test_twins_merge_though_their_distances_are_all_rounding():
+    """As a camera that stands still gives them."""
+    random = np.random.default_rng(0)
+    for _ in range(50):
+        points = np.repeat(random.normal(size=(3, 100)), 80, axis=0)
+        points += random.normal(0, 1e-6, points.shape) * (random.random((240, 1)) < 0.5)
+        groups = merge_groups(points.astype("f4"), random.uniform(1, 9, 240), np.zeros(240), 3)
+        assert groups.tolist() == np.repeat(range(3), 80).tolist()

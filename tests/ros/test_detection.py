@@ -56,5 +56,5 @@ def test_a_node_picks_a_detector_up_and_improves_it_in_the_background(graph, tmp
     Driver(graph, DRIVERS["orbbec"], still("two_objects", 0.35), 11)
     train(Simulation("two_objects", 30, 0.35), Plan("can", kind="propre", effort=0.1), memory)
     graph.until(lambda: heard and "can" in [x.label for x in heard[-1].objects])
-    graph.until(lambda: "self-training: Round 1" in node.output, 180)
+    graph.until(lambda: "self-training: Round 1" in node.output)
     assert node.stop() == 0

@@ -24,7 +24,8 @@ def test_a_wheel_runs_the_demo_outside_the_checkout(root, tmp_path):
     assert (tmp_path / "out/demo/report.html").exists()
 
 
-def test_the_manuals_examples_run(root, tmp_path):
+def test_the_manuals_examples_run(root, tmp_path, tectum, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for folder in ("bags", "config"):
         (tmp_path / folder).symlink_to(root / folder)
     pages = "".join(page.read_text() for page in (root / "README.md", *root.glob("docs/*.md")))
@@ -35,9 +36,7 @@ def test_the_manuals_examples_run(root, tmp_path):
     for program in programs:
         subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     for command in commands:
-        subprocess.run(
-            [sys.executable, "-m", "tectum", *shlex.split(command)], cwd=tmp_path, check=True
-        )
+        tectum(*shlex.split(command))
 
 
 def test_after_a_fetch_a_robot_needs_no_network(table_bag, tmp_path):

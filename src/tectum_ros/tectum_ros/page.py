@@ -40,7 +40,7 @@ class PageNode(Node):  # type: ignore[misc]
         check_listener(settings.host, token)
         self._board = Board(self._teach)
         self._action = messages.message_class("tectum_msgs/action/Teach")
-        self._clients = {x: ActionClient(self, self._action, x) for x in ("teach", "hands/teach")}
+        self._teachers = {x: ActionClient(self, self._action, x) for x in ("teach", "hands/teach")}
         messages.subscription(self, "sensor_msgs/Image", "hands/image", self._show_hands, 1)
         messages.subscription(self, "tectum_msgs/HandEvent", "hands/events", self._note_event)
         for name, topic in {"camera": "objects", **dict(zip(MAPS, MAPS, strict=True))}.items():
@@ -84,7 +84,7 @@ class PageNode(Node):  # type: ignore[misc]
         setattr(self._board, name, getattr(wire.from_message(record, message), name))
 
     def _teach(self, label: str, kind: str, number: int) -> "Future[str]":
-        client = self._clients["hands/teach" if kind in ("posture", "gesture") else "teach"]
+        client = self._teachers["hands/teach" if kind in ("posture", "gesture") else "teach"]
         if not client.server_is_ready():
             raise TectumError("no node can learn that; start the perception node")
         goal, answer = self._action.Goal(label=label, id=number), Future[str]()

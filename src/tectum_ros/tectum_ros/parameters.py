@@ -90,7 +90,7 @@ class StageParameters:
     def _flat_settings(self) -> Iterator[tuple[str, Any, FieldInfo]]:
         for stage in self._pipeline.stages:
             for name, field in stage.settings_type.model_fields.items():
-                if not isinstance(value := getattr(stage.settings, name), dict | None):
+                if not isinstance(value := getattr(stage.settings, name), dict | Settings | None):
                     yield f"{stage.name}.{name}", value, field
 
     def _change(self, parameters: list[Any]) -> Any:

@@ -26,13 +26,16 @@ def merge_groups(points: Array, masses: Array, labels: Array, count: int) -> Arr
     return np.unique(leader, return_inverse=True)[1]
 
 
-@kernel("(f4[:, ::1], f8[::1])")
+@kernel("(f4[:, ::1], f8[::1])", checked=True)
 def _ward(costs: Array, masses: Array) -> tuple[Array, Array]:
     """Every merge and its cost, along chains of nearest neighbours. SciPy's has no masses."""
     count = len(masses)
     for a in range(count):
-        for b in range(count):
-            costs[a, b] *= masses[a] * masses[b] / (masses[a] + masses[b])
+        # Among twins the distances are all rounding. If lopsided, a chain would run in circles.
+        for b in range(a):
+            costs[a, b] = costs[b, a] = (
+                costs[a, b] * masses[a] * masses[b] / (masses[a] + masses[b])
+            )
         costs[a, a] = np.inf
     pairs, paid = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
     chain, length, floor = np.zeros(count + 1, np.int64), 0, np.zeros(count)
@@ -57,7 +60,7 @@ def _ward(costs: Array, masses: Array) -> tuple[Array, Array]:
                     b, k
                 ]
                 joint = (joint - masses[k] * cost) / (masses[a] + masses[b] + masses[k])
-                costs[a, k] = costs[k, a] = joint
+                costs[a, k] = costs[k, a] = max(joint, min(costs[a, k], costs[b, k]))
                 costs[k, b] = np.inf
         costs[a, b] = np.inf
         masses[a] += masses[b]

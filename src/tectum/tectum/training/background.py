@@ -87,8 +87,7 @@ class Apprentice:
             os.sched_setscheduler(process.pid, os.SCHED_IDLE, os.sched_param(0))
             while not self._closing.is_set():
                 with suppress(subprocess.TimeoutExpired):
-                    log.info(
-                        "self-training: %s", " ".join(process.communicate(timeout=0.2)[0].split())
-                    )
+                    said = " ".join(process.communicate(timeout=0.2)[0].split())
+                    log.info("self-training: %s", said or f"ended with status {process.returncode}")
                     return
             process.kill()

@@ -51,10 +51,10 @@ def test_late_boxes_of_a_slow_yolo_meet_their_own_frames(graph):
 
 def test_a_node_picks_a_detector_up_and_improves_it_in_the_background(graph, tmp_path):
     memory = Memory(tmp_path / "memory")
-    node = graph.node(memory=memory.folder, self_train=True)
+    node = graph.node(memory=memory.folder, self_train=True, self_train_frames=24)
     heard = graph.listen("/objects")
     Driver(graph, DRIVERS["orbbec"], still("two_objects", 0.35), 11)
     train(Simulation("two_objects", 30, 0.35), Plan("can", kind="propre", effort=0.1), memory)
     graph.until(lambda: heard and "can" in [x.label for x in heard[-1].objects])
-    graph.until(lambda: "self-training: Round 1" in node.output)
+    graph.until(lambda: "self-training: Round 1" in node.output, 180)
     assert node.stop() == 0

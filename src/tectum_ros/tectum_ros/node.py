@@ -112,7 +112,9 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         if self.settings.self_train and any(
             isinstance(x, DetectorStage) for x in self.pipeline.stages
         ):
-            self._apprentice = Apprentice(self.pipeline.memory, self.pipeline.config)
+            self._apprentice = Apprentice(
+                self.pipeline.memory, self.pipeline.config, self.settings.self_train_frames
+            )
             self._active.callback(self._apprentice.close)
         if self._has_source:
             self._watch_source()

@@ -33,6 +33,8 @@ class NodeSettings(Settings):
     """Learn nothing."""
     self_train: bool = False
     """Improve the trained detectors from the camera's frames, with time that nothing else wants."""
+    self_train_frames: int = Field(150, ge=24, le=1000)
+    """Frames that are recorded for each round of that."""
     target_frame: str = ""
     """The TF frame of the 3D results. Empty keeps the camera's."""
     autostart: bool = True

@@ -18,8 +18,8 @@ from tectum.memory import Memory
 from tectum.records import Capture, Frame
 from tectum.vision.detection.features import working_size
 
-FRAMES, SHORTEST_STEP = 150, 0.09
-"""Of one lesson; and the least seconds between two of them."""
+USUAL_FRAMES, SHORTEST_STEP = 150, 0.09
+"""Of one round; and the least seconds between two of them."""
 log = logging.getLogger(__name__)
 
 
@@ -27,11 +27,12 @@ class Apprentice:
     """Records a stretch of frames, has `tectum train` give each detector a guarded round on it, and
     starts again. The pipeline finds a better detector in the memory by itself."""
 
-    def __init__(self, memory: Memory, config: Config) -> None:
+    def __init__(self, memory: Memory, config: Config, frames: int = USUAL_FRAMES) -> None:
         model = dict(config.stages["detector"].settings)["model"]
-        self._memory = memory
+        self._memory, self._wanted = memory, frames
         self._options = [f"--memory={memory.folder}", f"--profile={config.profile}"]
         self._options += ["--teacher=self", "--rounds=1", f"--set=detector.model={model!r}"]
+        self._options.append(f"--effort={min(frames / USUAL_FRAMES, 1)}")
         self._frames: queue.Queue[Frame] = queue.Queue(maxsize=2)
         self._recording, self._closing = False, threading.Event()
         self._seconds = 0.0
@@ -65,7 +66,7 @@ class Apprentice:
     def _record(self, path: Path) -> None:
         self._recording, count = True, 0
         with write_bag(path) as bag:
-            while count < FRAMES and not self._closing.is_set():
+            while count < self._wanted and not self._closing.is_set():
                 with suppress(queue.Empty):
                     frame = self._frames.get(timeout=0.2)
                     assert frame.image is not None

@@ -26,7 +26,7 @@ def letters():
     }
 
 
-def answers(taught, shown, learner="propre", fusion="late", frames=(1,), reject=False):
+def answers(taught, shown, learner="propre", fusion="late", frames=(1,)):
     """For each number of fused frames, the true label and the answer of every frame shown."""
     postures = Postures(learner, fusion)
     postures.learn([(label, x) for label, reliefs in taught.items() for x in reliefs])
@@ -36,7 +36,7 @@ def answers(taught, shown, learner="propre", fusion="late", frames=(1,), reject=
     fused = (
         [[*chain(*looks[max(n + 1 - k, 0) : n + 1])] for n in range(len(looks))] for k in frames
     )
-    return truth, [np.array([verdict(x, reject=reject)[0] for x in stream]) for stream in fused]
+    return truth, [np.array([verdict(x, reject=False)[0] for x in stream]) for stream in fused]
 
 
 def halves():
@@ -62,20 +62,21 @@ def postures():
 
 
 def rejection():
-    """Three letters untaught in turn, at the default threshold."""
+    """Three letters untaught in turn, single frames."""
     first, second = halves()
-    refused, right = [], []
+    rows = []
     for start in range(4):
-        untaught = list(first)[start::4]
-        taught = {k: x for k, x in first.items() if k not in untaught}
-        truth, found = answers(taught, second, frames=(1, 3), reject=True)
-        strange = np.isin(truth, untaught)
-        refused.append([np.mean(x[strange] == UNKNOWN) for x in found])
-        right.append([np.mean((x == truth)[~strange]) for x in found])
-    for name, no, yes in zip(
-        ("Single frames", "Three"), *np.mean([refused, right], axis=1), strict=True
-    ):
-        report(name, f"{no:.1%} refused, {yes:.1%} of the rest right")
+        untaught, postures = list(first)[start::4], Postures("propre", "late")
+        postures.learn([(k, x) for k in first if k not in untaught for x in first[k]])
+        for letter, looks in ((k, postures.identify(x)) for k in second for x in second[k]):
+            guess, unknown = verdict(looks, reject=False)[0], verdict(looks)[0] == UNKNOWN
+            rows.append((letter in untaught, guess == letter, unknown, looks[0][guess][1]))
+    strange, right, refused, strangeness = map(np.array, zip(*rows, strict=True))
+    at_90 = strangeness > np.quantile(np.where(right, strangeness, 99)[~strange], 0.9)
+    for name, no in (("Default threshold", refused), ("That at which 90% are right", at_90)):
+        report(
+            name, f"{no[strange].mean():.1%} refused, {(right & ~no)[~strange].mean():.1%} right"
+        )
 
 
 def stream_of(paths, random):

@@ -1,18 +1,13 @@
 """The priors behind other people's detectors, from an empty memory and without any label."""
 
-import json
-import os
-import subprocess
-from pathlib import Path
-
 import numpy as np
 
 import tectum
-from common import DATA, ROOT, report, scratch, tracked
+from common import DATA, report, scratch, tracked
+from peers import bytetrack
 from tectum.evaluate.classes import rankings, truth_of
 from tectum.evaluate.ranking import Ranking
 
-TRACKERS = Path(os.environ.get("VENV", ROOT / ".venv")).absolute() / "trackers/bin/python"
 KITTI = DATA / "road/kitti_tracking"
 
 
@@ -44,7 +39,6 @@ def mot():
 
 
 def hota(source, given, found):
-    """Both peers install their own OpenCV, so they run in an environment of their own."""
     truth, frames = source.annotations(), []
     for (frame, boxes), (_, objects) in zip(given, found, strict=True):
         entries = truth.get(frame, [])
@@ -56,9 +50,7 @@ def hota(source, given, found):
                 "tectum": [(*x.box, x.id) for x in objects if x.score >= x.threshold],
             }
         )
-    task = json.dumps({"rate": source.rate, "frames": frames})
-    command = [TRACKERS, Path(__file__).with_name("bytetrack_peer.py")]
-    return subprocess.check_output(command, input=task, text=True).strip()
+    return bytetrack({"rate": source.rate, "frames": frames})
 
 
 def strong():

@@ -7,10 +7,11 @@ import numpy as np
 
 import tectum
 from common import DATA, DRIVE, average_precision, fresh_pipeline, report, scratch, seconds
+from peers import hog, sgbm
 from pets import PETS, true_facings
 from tectum.geometry.laser import project_scan
 from tectum.geometry.transforms import from_quaternion, transform_points
-from tectum.io.files import read_picture
+from tectum.io.pictures import read_picture
 from tectum.records import SIDES
 from tectum.vision.detection.examples import Example
 from tectum.vision.detection.facing import Facing
@@ -62,11 +63,11 @@ def facing():
     """PETS09's true boxes, each person left out in turn: mean recall."""
     frames, people, boxes, sides = map(np.array, zip(*true_facings(), strict=True))
     images = {n: read_picture(tectum.open_source(PETS).pictures[n]) for n in set(frames.tolist())}
-    for name, hog in (("network", None), ("HOG", HogHead())):
+    for name, features in (("network", None), ("HOG", HogHead())):
         scores = np.zeros((len(sides), len(SIDES)))
         for person in set(people.tolist()):
             others = {n: (frames == n) & (people != person) for n in images}
-            learner = Facing(hog)
+            learner = Facing(features)
             learner.learn(
                 [Example(images[n], boxes[x], sides=sides[x]) for n, x in others.items()],
                 shared_backbone(),
@@ -121,8 +122,6 @@ def free_area():
 def speed():
     """On the KITTI drive, with OpenCV on one core and then both, for Tectum and peers alike."""
     memory, captures = trained(OBJECT, "car", "conv")[0], [*tectum.open_source(DRIVE).captures()]
-    hog, sgbm = cv2.HOGDescriptor(), cv2.StereoSGBM.create(0, 128, 5, 200, 800)
-    hog.setSVMDetector(hog.getDefaultPeopleDetector())
     for threads in (1, 2):
         cv2.setNumThreads(threads)
         settings = ({}, {"depth.source": "none"}, NO_PRIORS | {"depth.source": "none"})
@@ -131,8 +130,7 @@ def speed():
         for capture in captures:
             whole, flat, plain = (x.process(capture).stage_ms for x in pipelines)
             priors = sum(flat[x] - plain[x] for x in ("context", "detector", "tracker"))
-            greys = [cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (capture.image, capture.right)]
-            peers = seconds(hog.detectMultiScale, capture.image), seconds(sgbm.compute, *greys)
+            peers = seconds(hog, capture), seconds(sgbm, capture)
             times.append((sum(whole.values()), plain["detector"], priors, *np.multiply(peers, 1e3)))
         whole, detector, priors, by_hog, by_sgbm = np.mean(times[3:], axis=0)
         report(

@@ -1,9 +1,5 @@
 """The same work through the command line and ROS."""
 
-import json
-import os
-import subprocess
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +9,9 @@ import numpy as np
 from common import DRIVE, ROOT, fresh_pipeline, report, scratch
 from tectum import Memory, Teacher, open_source
 from tectum.io.ros.recording import record_capture, write_bag
-from tectum.io.ros.sensors import stamp_of
 from tectum.records import Header
 from tectum.teaching import Framing
-
-sys.path.append(str(ROOT / "tests"))
+from timing import arrivals, delays, replayed, run
 
 
 def drive_as_bag(laps: int = 1, compressed: bool = False) -> Path:
@@ -30,20 +24,9 @@ def drive_as_bag(laps: int = 1, compressed: bool = False) -> Path:
     return path
 
 
-def command(source: Path) -> tuple[float, float, float]:
-    """Of `tectum run`: peak megabytes, the stages' milliseconds a frame, and seconds in all."""
-    out, start = scratch(), time.perf_counter()
-    run = [sys.executable, "-m", "tectum", "run", source, "--out", out, "--memory", out / "memory"]
-    _, status, usage = os.wait4(subprocess.Popen(run, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    stage_ms = json.loads((out / "summary.json").read_text())["stage_ms"]
-    return usage.ru_maxrss / 1024, sum(stage_ms.values()), time.perf_counter() - start
-
-
 def nodes() -> None:
     """The drive as a bag at its own rate: frames, likeness to the offline run, and delay."""
     from graph import Graph, as_records
-    from tectum_ros.messages import message_class
 
     bag, pipeline = drive_as_bag(), fresh_pipeline("road")
     results = [
@@ -57,21 +40,9 @@ def nodes() -> None:
                 graph.node(
                     name or "tectum", profile="road", **({"stages": f"[{name}]"} if name else {})
                 )
-            heard, sent, came = graph.listen("/objects"), {}, {}
+            heard, came = graph.listen("/objects"), arrivals(graph)
             graph.until(lambda: graph.probe.count_publishers("/objects"))
-            player = graph.play(bag)
-            graph.until(lambda: graph.probe.count_subscribers("/camera/left/camera_info"))
-            for topic, kind, times in (
-                ("/camera/left/camera_info", "sensor_msgs/CameraInfo", sent),
-                ("/objects", "tectum_msgs/ObjectArray", came),
-            ):
-                graph.probe.create_subscription(
-                    message_class(kind),
-                    topic,
-                    lambda x, times=times: times.update({stamp_of(x): time.monotonic()}),
-                    10,
-                )
-            graph.until(lambda player=player: player.ended)
+            sent = replayed(graph, bag, "/camera/left/camera_info", "sensor_msgs/CameraInfo")
         live = [
             [(x.id, x.box, x.distance, x.learned_distance) for x in frame.objects]
             for frame in as_records(heard)
@@ -81,7 +52,7 @@ def nodes() -> None:
             for objects, _ in results
         ]
         same = sum(a == b for a, b in zip(live, offline, strict=False))
-        delay = 1000 * np.median([came[stamp] - sent[stamp] for stamp in came.keys() & sent.keys()])
+        delay = np.median(delays(sent, came))
         report(
             mode, f"{len(live)} of {len(offline)} frames, {same} identical, delay {delay:.1f} ms"
         )
@@ -90,7 +61,8 @@ def nodes() -> None:
 def length() -> None:
     """`tectum run` on the drive as a bag, and on one ten times as long."""
     for laps in (1, 10):
-        megabytes, milliseconds, total = command(drive_as_bag(laps, compressed=True))
+        summary, (total, megabytes) = run(drive_as_bag(laps, compressed=True))
+        milliseconds = sum(summary["stage_ms"].values())
         report(
             f"{108 * laps} frames",
             f"peak {megabytes:.0f} MB, {milliseconds:.1f} ms a frame, {total:.1f} s in all",

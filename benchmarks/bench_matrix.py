@@ -1,202 +1,209 @@
 """Every feature through Python, the command line and ROS, small and large, beside a peer.
 
-All inputs are simulated, and nothing was tuned to them. Milliseconds are a frame's.
+All inputs are simulated, and nothing was tuned to them.
 """
 
-import json
-import os
-import subprocess
-import sys
-import time
 from dataclasses import replace
-from functools import partial
+from functools import cache
 
 import cv2
 import numpy as np
 
+import peers
 import tectum
 from common import DATA, DRIVE, ROOT, report, scratch, seconds
 from tectum.cli.demo import teach_simulated_signs
-from tectum.cli.process import prepare_for_frames
-from tectum.geometry.lenses import pinhole
-from tectum.io.ros.recording import record_capture, write_bag
-from tectum.io.ros.sensors import stamp_of
+from tectum.io.ros.recording import record_capture, record_truth, write_bag
+from tectum.process import prepare_for_frames
 from tectum.records import Camera, Object, View
 from tectum.simulate.hand import HandSimulation
 from tectum.simulate.render import Body, camera_pose
 from tectum.simulate.scenes import SCENES, Scene, Simulation
+from tectum.simulate.wheel import RATE, wheel_messages
+from timing import arrivals, command, delays, replayed, run
 
-sys.path.append(str(ROOT / "tests"))
-FRAMES = 24
-
-
-def command(*arguments, cores=None):
-    """Peak megabytes, and seconds."""
-    pinned = ["taskset", "-c", cores] if cores else []
-    start, program = time.perf_counter(), [*pinned, sys.executable, "-m", "tectum", *arguments]
-    _, status, usage = os.wait4(subprocess.Popen(program, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / 1024, time.perf_counter() - start
+FRAMES = 40
+SIZES = ((320, 240), (640, 480), (1920, 1080))
+OBJECTS, HANDS = ("/objects", "tectum_msgs/ObjectArray"), ("/hands", "tectum_msgs/Hands")
 
 
-def through_ros(bag, frames, rate, **parameters):
-    """The median delay from a frame's last message to its result."""
+def as_bag(messages):
+    with write_bag(bag := scratch() / "bag") as writer:
+        writer.write(messages)
+    return bag
+
+
+def through_ros(bag, cue, result, rate, **parameters):
+    """The median milliseconds from a frame's last message, on the topic `cue`, to its result."""
     from graph import Graph
-    from tectum_ros.messages import message_class
 
-    result = (
-        ("/hands", "Hands") if parameters["profile"] == "hands" else ("/objects", "ObjectArray")
-    )
-    info = tectum.open_source(bag).topics["info"]
-    sent, came = {}, {}
     with Graph(scratch()) as graph:
         graph.node(read_only=True, **parameters)
+        came = arrivals(graph, *result)
         graph.await_nodes(1)
-        player = graph.play(bag, f"--rate={rate}")
-        graph.until(lambda: graph.probe.count_subscribers(info))
-        for topic, kind, times in (
-            (info, "sensor_msgs/CameraInfo", sent),
-            (result[0], f"tectum_msgs/{result[1]}", came),
-        ):
-            note = partial(lambda times, x: times.update({stamp_of(x): time.monotonic()}), times)
-            graph.probe.create_subscription(message_class(kind), topic, note, frames)
-        graph.until(lambda: player.ended)
-    return 1000 * np.median([came[stamp] - sent[stamp] for stamp in came.keys() & sent.keys()])
+        return np.median(delays(replayed(graph, bag, *cue, rate=rate), came))
 
 
-def row(title, captures, profile, memory=None, peer=None, **settings):
-    captures, memory, bag, out = list(captures), memory or scratch(), scratch() / "bag", scratch()
+def line(title, python, offline, ros, megabytes, peer=None, other=None):
+    times = ("-" if x is None else f"{x:.{int(x < 100)}f}" for x in (python, offline, ros))
+    beside = f"{peer} {other:.{int(other < 100)}f}: {python / other:.2f}" if peer else ""
+    report(title, f"{' | '.join(times)} | {megabytes:.0f} | {beside}")
+
+
+def frames_row(title, captures, profile, memory=None, peer=None, **settings):
+    captures, memory = list(captures), memory or scratch()
     boxes = bool(captures[0].detections)
-    with write_bag(bag) as writer:
-        for capture in captures:
-            writer.write(record_capture(capture, detections=boxes))
+    bag = as_bag(x for capture in captures for x in record_capture(capture, detections=boxes))
     pipeline = tectum.Pipeline(tectum.Config.load(profile, overrides=settings), memory)
+    prepare_for_frames()
     python = 1000 * np.median([seconds(pipeline.process, x) for x in captures])
     options = [f"--profile={profile}", *(f"--set={name}={x}" for name, x in settings.items())]
-    options += ["--detections=/detections"] * boxes
-    megabytes, _ = command("run", bag, "--out", out, "--memory", memory, *options)
-    offline = 1000 / json.loads((out / "summary.json").read_text())["frames_per_second"]
+    summary, cost = run(bag, *options, *["--detections=/detections"] * boxes, memory=memory)
     settings |= {"topics.detections": "/detections"} if boxes else {}
-    delay = through_ros(
-        bag, len(captures), min(1, 30 / python), profile=profile, memory=memory, **settings
-    )
-    beside = ""
-    if peer:
-        other = 1000 * np.median([seconds(peer, x) for x in captures[::6]])
-        beside = f"{peer.__doc__} {other:.0f}, so {python / other:.2f}"
-    report(title, f"{python:.1f} | {offline:.1f} | {delay:.1f} | {megabytes:.0f} MB | {beside}")
+    cue = tectum.open_source(bag).topics["info"], "sensor_msgs/CameraInfo"
+    result, rate = HANDS if profile == "hands" else OBJECTS, min(1, 30 / python)
+    ros = through_ros(bag, cue, result, rate, profile=profile, memory=memory, **settings)
+    other = None
+    if boxes:
+        given = [{"given": [(*y.box, y.score) for y in x.detections]} for x in captures]
+        other = float(peer({"rate": Simulation.rate, "frames": given}))
+    elif peer:
+        other = 1000 * np.median([seconds(peer, x) for x in captures[::8]])
+    offline = 1000 / summary["frames_per_second"]
+    line(title, python, offline, ros, cost.megabytes, peer and peer.__doc__, other)
 
 
-def open3d_clusters(capture):
-    """Open3D"""
-    import open3d
-
-    rows, columns = np.nonzero(capture.depth < 3)
-    points = pinhole(capture.calibration).unproject(columns, rows, capture.depth[rows, columns])
-    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points)).voxel_down_sample(
-        0.005
-    )
-    cloud.select_by_index(cloud.segment_plane(0.01, 3, 200)[1], invert=True).cluster_dbscan(
-        0.015, 10
-    )
-
-
-def sgbm_and_hog(capture):
-    """SGBM and HOG"""
-    hog = cv2.HOGDescriptor()
-    greys = [cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (capture.image, capture.right)]
-    hog.setSVMDetector(hog.getDefaultPeopleDetector())
-    hog.detectMultiScale(capture.image)
-    cv2.StereoSGBM.create(0, 128, 5, 200, 800).compute(*greys)
-
-
-def sized(scene, width, height):
+def sized(scene, width, height, frames=FRAMES):
     usual = SCENES[scene].camera
     focal = usual.fx * width / usual.width
     camera = Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, usual.baseline)
-    return Simulation(replace(SCENES[scene], camera=camera), FRAMES)
+    return Simulation(replace(SCENES[scene], camera=camera), frames)
 
 
 def blocks(count):
     paints = np.random.default_rng(0).uniform(20, 240, (count, 3)).tolist()
     feet = [(0.8 + 0.1 * (n // 10), 0.1 * (n % 10) - 0.45, 0.0) for n in range(count)]
     bodies = [Body("block", (0.05,) * 3, foot, x) for foot, x in zip(feet, paints, strict=True)]
-    view = Scene(
-        SCENES["table"].camera, lambda _: (camera_pose((0.5, 0, 1.1), pitch=1), bodies), FRAMES
-    )
-    return Simulation(view)
+    pose = camera_pose((0.5, 0, 1.1), pitch=1)
+    return Simulation(Scene(SCENES["table"].camera, lambda _: (pose, bodies), FRAMES))
 
 
+def photos(count):
+    """Patterned squares on a plain ground."""
+    patterns = np.random.default_rng(0).integers(0, 256, (count, 12, 12, 3), "u1")
+    squares = (cv2.resize(x, (160, 160), interpolation=cv2.INTER_CUBIC) for x in patterns)
+    return [np.pad(x, ((48, 48), (48, 48), (0, 0)), constant_values=128) for x in squares]
+
+
+@cache
 def knowing(classes):
-    random, memory = np.random.default_rng(0), tectum.Memory(scratch())
-    pictures = [
-        cv2.resize(random.integers(0, 256, (3, 3, 3), "u1"), (64, 64)) for _ in range(classes)
-    ]
-    memory.teach(
-        View(f"thing {n}", x, np.full((64, 64), 255, "u1")) for n, x in enumerate(pictures)
-    )
+    memory, mask = tectum.Memory(scratch()), np.full((160, 160), 255, "u1")
+    memory.teach(View(f"thing {n}", x[48:-48, 48:-48], mask) for n, x in enumerate(photos(classes)))
     return memory.folder
 
 
-def features():
-    """Python, the command (with reading and writing), ROS (delay), its peak memory, a peer."""
+def frames():
+    """Milliseconds a frame in Python, through the command (with reading and writing), and as the
+    delay through ROS; the command's peak megabytes; a peer's milliseconds, and Python's share."""
     detector, signs = scratch(), scratch()
     tectum.train(Simulation("street", 30, 0.6), tectum.Plan("car", effort=0.15), detector)
     teach_simulated_signs(signs)
-    prepare_for_frames()
-    for size in ((320, 240), (1920, 1080)):
-        name = "{} x {}".format(*size)
-        row(
-            f"RGB-D {name}", sized("table", *size).captures(), "indoor", knowing(1), open3d_clusters
-        )
-        row(
-            f"Stereo and detector {name}",
-            sized("street", *size).captures(),
-            "road",
-            detector,
-            sgbm_and_hog,
-        )
+    for width, height in SIZES:
+        table, street = (sized(x, width, height).captures() for x in ("table", "street"))
+        frames_row(f"RGB-D, {width} x {height}", table, "indoor", knowing(1), peers.open3d_boxes)
+        title = f"Stereo and a detector, {width} x {height}"
+        frames_row(title, street, "road", detector, peers.sgbm_and_hog)
+    long = sized("table", *SIZES[0], 10 * FRAMES).captures()
+    frames_row("RGB-D, 320 x 240, ten times as long", long, "indoor", knowing(1))
     many = {"saliency.max_regions": 100}
     for count, classes in ((1, 1), (100, 1), (100, 500)):
-        title = f"{count} objects, {classes} taught"
-        row(title, blocks(count).captures(), "indoor", knowing(classes), open3d_clusters, **many)
+        title, scene = f"Objects {count}, classes {classes}", blocks(count).captures()
+        frames_row(title, scene, "indoor", knowing(classes), peers.open3d_boxes, **many)
     for count in (1, 100):
-        boxes = [(60.0 * (n % 10), 45.0 * (n // 10)) for n in range(count)]
-        given = tuple(Object((x, y, x + 30, y + 40), "person", 0.8) for x, y in boxes)
+        corners = [(60.0 * (n % 10), 45.0 * (n // 10)) for n in range(count)]
+        given = tuple(Object((x, y, x + 30, y + 40), "person", 0.8) for x, y in corners)
         flat = (replace(x, depth=None, detections=given) for x in blocks(1).captures())
-        row(f"{count} given boxes", flat, "road", **{"saliency.max_regions": 0})
-    row("Hands, two sensors", HandSimulation(("five", "circle"), 3).captures(), "hands", signs)
+        alone = {"saliency.max_regions": 0}
+        frames_row(f"Given boxes {count}", flat, "road", peer=peers.bytetrack, **alone)
+    shown = HandSimulation(("five", "circle"), 3).captures()
+    frames_row("Hands, two sensors", shown, "hands", signs)
+
+
+def signals():
+    """The same for a sample of the wheel's three learners."""
+    bag, settings = as_bag(wheel_messages(400)), ROOT / "config/wheel.yaml"
+    pipeline = tectum.Pipeline(tectum.Config.load(file=settings), scratch())
+    readings = tectum.open_source(bag).readings(pipeline.signals)[1]
+    python = 1000 * np.median([seconds(pipeline.process, x) for x in readings])
+    summary, cost = run(bag, "--config", settings)
+    cue = "/joint_states", "sensor_msgs/JointState"
+    result = "/slip/activity", "tectum_msgs/NeuralMap"
+    ros = through_ros(bag, cue, result, 50 / RATE, config=settings)
+    line("Signals", python, 1000 / summary["frames_per_second"], ros, cost.megabytes)
+
+
+def teaching():
+    """Milliseconds to teach one more object and to name one, with the command's start. Through
+    ROS, from the goal to its result. The peer builds its index, and matches."""
+    from graph import Graph
+
+    for classes in (1, 500):
+        memory, known = knowing(classes), photos(classes + 1)
+        cv2.imwrite(str(photo := scratch() / "photo.png"), known[-1])
+        teacher = tectum.Teacher(memory)
+        ((_, views),) = teacher.read([photo])
+        teacher.recognize(views[0])
+        naming = np.median([seconds(teacher.recognize, views[0]) for _ in range(9)])
+        learning = seconds(lambda: (teacher.teach("new", views), teacher.recognize(views[0])))  # noqa: B023
+        taught = command("teach", "newer", photo, "--memory", memory)
+        named = command("recognize", photo, "--memory", memory)
+        with Graph(scratch()) as graph:
+            graph.node(memory=memory, read_only=True)
+            heard = graph.listen("/objects")
+            graph.play(ROOT / "bags/table", "--loop")
+            graph.until(lambda: len(heard) > 10)  # noqa: B023
+            goal = ("/teach", "tectum_msgs/action/Teach")
+            acted = seconds(lambda: graph.act(*goal, label="newest", views=1))  # noqa: B023
+        matcher, name = peers.SiftMatcher(known), peers.SiftMatcher.__doc__
+        indexing = seconds(peers.SiftMatcher, known)
+        matching = np.median([seconds(matcher, known[-1]) for _ in range(9)])
+        for title, python, cost, ros, other in (
+            ("Teach", learning, taught, 1000 * acted, indexing),
+            ("Recognise", naming, named, None, matching),
+        ):
+            times = (1000 * python, 1000 * cost.seconds, ros)
+            line(f"{title}, classes {classes}", *times, cost.megabytes, name, 1000 * other)
+
+
+def training():
+    """Milliseconds for each of 30 frames that a PROPRE detector learns from."""
+    for width, height in (SIZES[0], SIZES[-1]):
+        street, plan = sized("street", width, height, 30), tectum.Plan("car", kind="propre")
+        observed = map(street.observe, range(len(street)))
+        bag = as_bag(x for y, z in observed for x in (record_truth(z), *record_capture(y)))
+        python = seconds(tectum.train, tectum.open_source(bag), plan, scratch())
+        cost = command("train", bag, "--label=car", "--kind=propre", "--memory", scratch())
+        times = (1000 * x / len(street) for x in (python, cost.seconds))
+        line(f"Train, {width} x {height}", *times, None, cost.megabytes)
 
 
 def cores():
     """`tectum run` on one core and on two, in frames a second; and four recordings at once."""
     for source in (DRIVE, DATA / "indoor/kitchen_rgbd"):
-        rates = []
-        for allowed in ("0", "0,1"):
-            command("run", source, "--out", out := scratch(), "--memory", scratch(), cores=allowed)
-            rates.append(json.loads((out / "summary.json").read_text())["frames_per_second"])
-        report(source.name, f"{rates[0]} and {rates[1]}: {rates[1] / rates[0]:.2f} times")
-    one, two = (
-        command("run", *[DRIVE] * 4, "--out", scratch(), "--memory", scratch(), cores=x)[1]
-        for x in ("0", "0,1")
-    )
+        rates = [run(source, cores=x)[0]["frames_per_second"] for x in ("0", "0,1") * 3]
+        one, two = np.median(rates[::2]), np.median(rates[1::2])
+        report(source.name, f"{one} and {two}: {two / one:.2f} times")
+    four = ("run", *[DRIVE] * 4, "--out", scratch(), "--memory", scratch())
+    one, two = (command(*four, cores=x).seconds for x in ("0", "0,1"))
     report("Four drives", f"{one:.1f} and {two:.1f} s: {one / two:.2f} times")
 
 
 def start():
     """With warm caches: the help, and a whole run of one frame with its report."""
-    one_frame = (
-        "run",
-        ROOT / "bags/table",
-        "--frames",
-        ":1",
-        "--out",
-        scratch(),
-        "--memory",
-        scratch(),
-    )
-    for title, arguments in (("--help", ["--help"]), ("One frame", one_frame)):
-        report(title, f"{np.median([command(*arguments)[1] for _ in range(5)]):.2f} s")
+    helping = np.median([command("--help").seconds for _ in range(5)])
+    running = np.median([run(ROOT / "bags/table", "--frames=:1")[1].seconds for _ in range(5)])
+    report("--help", f"{helping:.2f} s")
+    report("One frame", f"{running:.2f} s")
 
 
-BENCHMARKS = [features, cores, start]
+BENCHMARKS = [frames, signals, teaching, training, cores, start]

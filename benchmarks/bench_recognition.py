@@ -9,18 +9,18 @@ from scipy.spatial.transform import Rotation
 from sklearn.metrics import roc_auc_score
 
 from common import DATA, fresh_pipeline, report, scratch, seconds
+from peers import open3d_boxes
 from tectum import Teacher, open_source
 from tectum.geometry.boxes import as_array, best_pairs, iou
-from tectum.io.files import depth_in_millimetres
-from tectum.records import UNKNOWN, Array, Capture
+from tectum.records import UNKNOWN, Array
 from tectum.simulate.render import Body, camera_pose
 from tectum.simulate.scenes import KINECT, RED, Scene, Simulation
 from tectum.stages.recognizer import RecognizerSettings
-from tectum.vision.cues import CUES, Description
-from tectum.vision.gallery import Gallery
-from tectum.vision.lessons import at_pixel
-from tectum.vision.recognition import verdict
-from tectum.vision.views import view_of_photo
+from tectum.vision.recognition.cues import CUES, Description
+from tectum.vision.recognition.gallery import Gallery
+from tectum.vision.recognition.lessons import at_pixel
+from tectum.vision.recognition.recognizer import verdict
+from tectum.vision.recognition.views import view_of_photo
 
 INDOOR = DATA / "indoor"
 DEFAULT = RecognizerSettings().cues
@@ -51,21 +51,6 @@ TIN = {
 
 def only(description: Description, cues: tuple[str, ...]) -> Description:
     return {cue: x for cue, x in description.items() if cue in cues}
-
-
-def open3d_boxes(capture: Capture) -> Array:
-    """A plane fit and DBSCAN, with 5 mm voxels and a 15 mm radius."""
-    import open3d as o3d
-
-    lens = o3d.camera.PinholeCameraIntrinsic(640, 480, 525, 525, 319.5, 239.5)
-    depth = o3d.geometry.Image(depth_in_millimetres(capture.depth))
-    cloud = o3d.geometry.PointCloud.create_from_depth_image(depth, lens, np.eye(4))
-    cloud = cloud.voxel_down_sample(0.005)
-    rest = cloud.select_by_index(cloud.segment_plane(0.01, 3, 100)[1], invert=True)
-    clusters, points = np.array(rest.cluster_dbscan(0.015, 10)), np.asarray(rest.points)
-    pixels = points[:, :2] / points[:, 2:] * 525 + (320, 240)
-    large = [pixels[clusters == n] for n in range(clusters.max() + 1) if np.sum(clusters == n) > 50]
-    return as_array([(*x.min(axis=0), *x.max(axis=0)) for x in large])
 
 
 def segmentation() -> None:

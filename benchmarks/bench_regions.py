@@ -6,20 +6,15 @@ import cv2
 import numpy as np
 
 from common import DATA, DRIVE, fresh_pipeline, report, seconds
+from peers import sgbm
 from tectum import open_source
 from tectum.evaluate.scores import Scores
 from tectum.geometry.laser import project_scan
 from tectum.geometry.transforms import transform_points
-from tectum.records import Array
 
 HALF = 54
 MUG_PIXEL = (397, 180)
 """On the mug in the kitchen's first depth image; model-labelled."""
-
-
-def full_size_sgbm(left: Array, right: Array) -> Array:
-    matcher = cv2.StereoSGBM_create(0, 128, 5, P1=8 * 25, P2=32 * 25)
-    return matcher.compute(*(cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (left, right))) / 16
 
 
 def stereo() -> None:
@@ -29,7 +24,7 @@ def stereo() -> None:
         result = pipeline.process(replace(capture, points=None))
         camera, depth = result.frame.camera, result.records["depth"]
         focal_baseline = camera.fx * camera.baseline
-        maps = focal_baseline / depth.metres, full_size_sgbm(capture.image, capture.right)
+        maps = focal_baseline / depth.metres, sgbm(capture)
         rows, columns, metres = project_scan(capture.points, camera)
         true = focal_baseline / metres
         for name, disparity in zip(right, maps, strict=True):
@@ -66,7 +61,7 @@ def road_speed() -> None:
     """The whole pipeline against full-size SGBM alone, taking turns frame by frame."""
     pipeline, times = fresh_pipeline("road"), []
     for capture in open_source(DRIVE).captures():
-        peer = seconds(full_size_sgbm, capture.image, capture.right)
+        peer = seconds(sgbm, capture)
         times.append((seconds(pipeline.process, capture), peer))
     ours, peer = 1000 * np.mean(times, axis=0)
     report("Tectum / SGBM", f"{ours:.1f} ms / {peer:.1f} ms = {ours / peer:.2f}")

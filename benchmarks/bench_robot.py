@@ -1,19 +1,16 @@
 """What a robot needs of the nodes: little delay, a quick start, and endurance."""
 
 import random
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
 from common import DRIVE, ROOT, fresh_pipeline, report, scratch, seconds
-from tectum.cli.process import prepare_for_frames
 from tectum.io.ros.sensors import stamp_of
 from tectum.io.sources import open_source
+from tectum.process import prepare_for_frames
 from tectum.records import Header
-
-sys.path.append(str(ROOT / "tests"))
+from timing import arrivals, delays, node_megabytes
 
 
 def wait(graph, duration: float) -> None:
@@ -25,7 +22,6 @@ def delay() -> None:
     """From a driver's last message to `objects` at a subscriber, beside the offline time."""
     from drivers import DRIVERS, Driver, still
     from graph import Graph
-    from tectum_ros.messages import message_class
 
     for camera, scene, profile, scale in (
         ("orbbec", "table", "indoor", 1),
@@ -38,23 +34,17 @@ def delay() -> None:
         for load in (0.5, 1.5):
             with Graph(scratch()) as graph:
                 graph.node(profile=profile)
-                came = {}
-                graph.probe.create_subscription(
-                    message_class("tectum_msgs/ObjectArray"),
-                    "/objects",
-                    lambda x, came=came: came.update({stamp_of(x): time.monotonic()}),
-                    100,
-                )
+                came = arrivals(graph)
                 driver = Driver(graph, DRIVERS[camera], capture, load / offline)
                 graph.until(lambda came=came: len(came) > 30)
                 first = max(driver.sent)
                 wait(graph, 5)
                 sent = {stamp: at for stamp, at in driver.sent.items() if stamp > first}
                 wait(graph, 0.5)
-            delays = [came[stamp] - at for stamp, at in sent.items() if stamp in came]
+            waits = delays(sent, came)
             report(
                 f"{size} at {load / offline:.0f} Hz",
-                f"{len(delays)} of {len(sent)} frames; delay {1000 * np.median(delays):.1f} ms; "
+                f"{len(waits)} of {len(sent)} frames; delay {np.median(waits):.1f} ms; "
                 f"offline {1000 * offline:.1f} ms",
             )
 
@@ -64,28 +54,22 @@ def background() -> None:
     from bench_detection import OBJECT, trained
     from drivers import DRIVERS, Driver
     from graph import Graph
-    from tectum_ros.messages import message_class
 
     memory = trained(OBJECT, "car", "conv")[0]
     capture = next(open_source(DRIVE).captures())
     for self_train in (False, True):
         with Graph(scratch()) as graph:
-            node, came = graph.node(profile="road", memory=memory, self_train=self_train), {}
-            graph.probe.create_subscription(
-                message_class("tectum_msgs/ObjectArray"),
-                "/objects",
-                lambda x, came=came: came.update({stamp_of(x): time.monotonic()}),
-                100,
-            )
+            node = graph.node(profile="road", memory=memory, self_train=self_train)
+            came = arrivals(graph)
             driver = Driver(graph, DRIVERS["kitti"], capture, 10)
             graph.until(lambda came=came: len(came) > 10)
             wait(graph, 70 if self_train else 30)
-            delays = [1000 * (at - driver.sent[stamp]) for stamp, at in came.items()][10:]
-            median, late = np.quantile(delays, (0.5, 0.95))
+            waits = delays(driver.sent, came)[10:]
+            median, late = np.quantile(waits, (0.5, 0.95))
             rounds = node.output.count("self-training: Round")
         report(
             f"self_train {self_train}",
-            f"median {median:.1f} ms, 95% within {late:.1f}; {len(delays)} frames, {rounds} rounds",
+            f"median {median:.1f} ms, 95% within {late:.1f}; {len(waits)} frames, {rounds} rounds",
         )
 
 
@@ -122,8 +106,7 @@ def soak() -> None:
             if types[topic] == kind
         ]
         for _ in range(20 * 60):
-            status = Path(f"/proc/{node.popen.pid}/status").read_text()
-            megabytes.append(int(status.split("VmRSS:")[1].split()[0]) / 1024)
+            megabytes.append(node_megabytes(node, "VmRSS"))
             stamp = stamp_of(heard[-1]) + 50_000_000
             frames += len(heard) - 1
             del heard[:-1]

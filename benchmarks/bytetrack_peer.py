@@ -1,7 +1,11 @@
-"""HOTA of Tectum's tracks and of ByteTrack's, by TrackEval. Its task is on standard input."""
+"""HOTA of Tectum's tracks and of ByteTrack's, by TrackEval. Its task is on standard input.
+
+Without true boxes, it prints ByteTrack's milliseconds a frame.
+"""
 
 import json
 import sys
+import time
 
 import numpy as np
 import supervision
@@ -41,8 +45,15 @@ def bytetrack(probability):
         boxes, scores = frame["given"][:, :4], probability(frame["given"][:, 4])
         found = tracker.update(supervision.Detections(boxes, confidence=scores))
         tracks.append(np.column_stack([found.xyxy, found.tracker_id])[found.tracker_id >= 0])
-    return hota(tracks)
+    return tracks
 
+
+if "true" not in frames[0]:
+    bytetrack(np.asarray)
+    start = time.perf_counter()
+    bytetrack(np.asarray)
+    print(1000 * (time.perf_counter() - start) / len(frames))
+    sys.exit()
 
 # It wants probabilities, so it gets the best of several readings of the scores.
 scores = np.sort(np.concatenate([frame["given"][:, 4] for frame in frames]))
@@ -52,4 +63,5 @@ readings = [
     lambda x: np.searchsorted(scores, x) / len(scores),
     lambda x: (x - scores[0]) / np.ptp(scores),
 ]
-print(f"{hota([x['tectum'] for x in frames]):.1f}, ByteTrack {max(map(bytetrack, readings)):.1f}")
+best = max(hota(bytetrack(reading)) for reading in readings)
+print(f"{hota([x['tectum'] for x in frames]):.1f}, ByteTrack {best:.1f}")

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from rclpy.qos import qos_profile_sensor_data
 
-from tectum.io.files import depth_in_millimetres
+from tectum.io.depth import depth_in_millimetres
 from tectum.io.ros import sensors
 from tectum.records import Header
 from tectum.simulate.scenes import Simulation

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tectum import Config, SourceOptions, TectumError, open_source
 from tectum.io.boxes import as_detections, read_boxes
 from tectum.io.calibration import read_calibrations
-from tectum.io.files import depth_in_metres
+from tectum.io.depth import depth_in_metres
 from tectum.io.kitti import Rig, read_stamps
 from tectum.writing import whole
 

@@ -11,7 +11,7 @@ from pypcd4 import PointCloud
 
 from tectum import Config, HandTeacher, Memory, Pipeline, TectumError, open_source
 from tectum.cli.demo import teach_simulated_signs
-from tectum.io.files import depth_in_millimetres
+from tectum.io.depth import depth_in_millimetres
 from tectum.io.paths import read_paths
 from tectum.io.ros.recording import record_capture, write_bag
 from tectum.simulate.hand import GESTURES, POSTURES, SENSOR, HandSimulation

@@ -7,13 +7,16 @@ import pytest
 import trimesh
 
 from tectum import Config, Memory, Pipeline, Teacher, TectumError, open_source
+from tectum.database import Database
 from tectum.io.clouds import read_cloud
 from tectum.io.ros.markers import tf_name
 from tectum.records import Object
 from tectum.simulate.scenes import Simulation
-from tectum.vision import network
-from tectum.vision.lessons import Lesson, at_pixel
-from tectum.vision.views import view_of, view_of_photo
+from tectum.vision.network.runtime import DEVIATION, MEAN, network_graph
+from tectum.vision.network.weights import DEFAULT_MODEL, model_file
+from tectum.vision.recognition import embedding
+from tectum.vision.recognition.lessons import Lesson, at_pixel
+from tectum.vision.recognition.views import view_of, view_of_photo
 
 
 @pytest.fixture
@@ -29,14 +32,14 @@ def test_the_assembled_network_is_the_published_one(data):
     """With its own classifier on top, it gives ImageNet's classes for ETH-80's photos."""
     from safetensors.numpy import load_file
 
-    weights = load_file(network.model_file(network.DEFAULT_MODEL))
-    net = network.Network(network.DEFAULT_MODEL, ["CPUExecutionProvider"])
+    weights = load_file(model_file(DEFAULT_MODEL))
+    net = embedding.Network(DEFAULT_MODEL, ["CPUExecutionProvider"])
     for photo, classes in (
         ("cup/cup01/068-000", {504, 647, 968}),
         ("apple/apple02/090-000", {948}),
     ):
         picture = cv2.resize(cv2.imread(str(data / f"indoor/eth80/{photo}.jpg")), (224, 224))
-        image = ((picture[..., ::-1] / 255 - network.MEAN) / network.DEVIATION).transpose(2, 0, 1)
+        image = ((picture[..., ::-1] / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)
         pooled = net._session.run(None, {"image": image[None].astype("f4")})[0].mean(axis=(0, 2, 3))
         hidden = weights["conv_head.weight"][..., 0, 0] @ pooled + weights["conv_head.bias"]
         scores = weights["classifier.weight"] @ (hidden * np.clip(hidden / 6 + 0.5, 0, 1))
@@ -70,7 +73,9 @@ def test_teach_recognize_merge_rename_and_forget(tectum, household, data, tmp_pa
     assert "like 'carton'" in tectum("teach", "twin", views["JaMilch"][0], *robots[0])
 
     file, memory = tmp_path / "a/memory.sqlite", Memory(tmp_path / "a")
-    stored = memory._query("SELECT arrays FROM views WHERE label = ?", label)[0][0][6000:6100]
+    stored = Database(memory.folder).query("SELECT arrays FROM views WHERE label = ?", label)[0][0][
+        6000:6100
+    ]
     assert stored in file.read_bytes()
     tectum("memory", "forget", label, *robots[0])
     assert not any(stored in x.read_bytes() for x in file.parent.rglob("*") if x.is_file())
@@ -214,9 +219,7 @@ def test_what_cannot_be_taught_changes_nothing(
 
 def test_weights_come_from_a_folder_or_an_onnx_file(tectum, data, tmp_path):
     tectum("models", "fetch", "--out", tmp_path / "weights")
-    (tmp_path / "own.onnx").write_bytes(
-        network.network_graph(str(tmp_path / "weights"), network.TAPS)
-    )
+    (tmp_path / "own.onnx").write_bytes(network_graph(str(tmp_path / "weights"), embedding.TAPS))
     cups = data / "indoor/eth80/cup/cup01"
     tectum("teach", "cup", cups / "068-000.jpg")
     for model in ("weights", "own.onnx"):

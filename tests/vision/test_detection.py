@@ -20,7 +20,7 @@ from tectum.vision.detection import conv, conv_training
 from tectum.vision.detection.examples import Example, mirrored, warped
 from tectum.vision.detection.features import Sight, shared_backbone, working_size
 from tectum.vision.detection.selection import Cells, select
-from tectum.vision.flow import carried_between
+from tectum.vision.tracking.flow import carried_between
 
 NONE = np.empty((0, 4))
 TEXTURE = cv2.GaussianBlur(

@@ -1,7 +1,8 @@
 """ROS 2 perception that learns on the robot, in real time on a CPU."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from tectum.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tectum.config import Config as Config
@@ -35,9 +36,4 @@ _MODULES = {
     "train": "training.trainer",
 }
 __all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'tectum' has no attribute '{name}'")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = on_first_use(__name__, _MODULES)

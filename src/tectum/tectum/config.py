@@ -10,7 +10,7 @@ from typing import Any, get_origin
 from pydantic import ValidationError
 
 from tectum.errors import TectumError, suggest
-from tectum.io.files import MAX_YAML, parse_yaml, read_text
+from tectum.io.text import MAX_YAML, parse_yaml, read_text
 from tectum.stages import stage_kinds
 from tectum.stages.base import NAME_PATTERN, Settings, Stage
 

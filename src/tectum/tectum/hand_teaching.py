@@ -9,12 +9,13 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from tectum.config import Config
-from tectum.errors import TectumError
+from tectum.errors import TectumError, naming
 from tectum.geometry.laser import project_scan
 from tectum.io.calibration import read_calibrations
 from tectum.io.clouds import CLOUD_SUFFIXES, read_cloud
-from tectum.io.files import PICTURE_SUFFIXES, depth_in_metres, read_picture
+from tectum.io.depth import depth_in_metres
 from tectum.io.paths import PATH_SUFFIXES, read_paths
+from tectum.io.pictures import PICTURE_SUFFIXES, read_picture
 from tectum.io.sources import SourceOptions, open_source
 from tectum.memory import Memory
 from tectum.pipeline import Pipeline
@@ -34,7 +35,7 @@ class HandTeacher:
     def __init__(
         self, memory: Memory | str | Path | None = None, config: Config | None = None
     ) -> None:
-        self.memory = memory if isinstance(memory, Memory) else Memory(memory)
+        self.memory = Memory.of(memory)
         self._config = config or Config.load("hands")
         settings = self._config.stages["hands"].settings
         assert isinstance(settings, HandsSettings)
@@ -62,7 +63,7 @@ class HandTeacher:
         path, options = Path(path).expanduser(), options or SourceOptions()
         options = replace(options, links=self._links)
         suffix = path.suffix.lower() if path.is_file() else ""
-        try:
+        with naming(path):
             if suffix in PATH_SUFFIXES:
                 return [_path_sign(x) for x in read_paths(path)]
             if suffix not in (*PICTURE_SUFFIXES, *CLOUD_SUFFIXES):
@@ -79,10 +80,6 @@ class HandTeacher:
                     "the nearest thing is not of a hand's size; check the units and calibration"
                 )
             return [{"relief 0": hand.relief}]
-        except TectumError as error:
-            raise TectumError(
-                str(error) if str(path) in str(error) else f"{path}: {error}"
-            ) from None
 
     def watch(self, captures: Iterable[Capture], *, gesture: bool = False) -> list[Sign]:
         """The same, of frames as they come."""

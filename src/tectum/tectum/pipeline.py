@@ -30,7 +30,7 @@ from tectum.stages.base import (
     Topic,
     is_fixed,
 )
-from tectum.vision.views import view_of
+from tectum.vision.recognition.views import view_of
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Pipeline:
         only: Collection[str] | None = None,
     ) -> None:
         self.config = config if isinstance(config, Config) else Config.load(config)
-        self.memory = memory if isinstance(memory, Memory) else Memory(memory)
+        self.memory = Memory.of(memory)
         entries = self.config.stages
         self.all_stages = wire(
             [x.stage(name, x.settings, self.memory) for name, x in entries.items()]

@@ -56,6 +56,10 @@ class Camera:
     baseline: float | None = None
     """Metres to the right camera of a stereo pair."""
 
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
     def resized(self, width: int, height: int) -> Camera:
         """The camera of the same view, resampled to another size."""
         sx, sy = width / self.width, height / self.height

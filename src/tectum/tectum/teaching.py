@@ -9,17 +9,17 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from tectum.config import Config
-from tectum.errors import TectumError
+from tectum.errors import TectumError, naming
 from tectum.io.clouds import CLOUD_SUFFIXES, as_capture, read_cloud
-from tectum.io.files import PICTURE_SUFFIXES, read_picture
+from tectum.io.pictures import PICTURE_SUFFIXES, read_picture
 from tectum.io.sources import SourceOptions, is_recording, open_source
 from tectum.memory import Memory, check_label
 from tectum.pipeline import Pipeline
 from tectum.records import Array, Capture, View
 from tectum.stages.base import TRACKS
 from tectum.stages.recognizer import RecognizerSettings
-from tectum.vision.lessons import Lesson, at_pixel, central
-from tectum.vision.views import view_of_cloud, view_of_photo
+from tectum.vision.recognition.lessons import Lesson, at_pixel, central
+from tectum.vision.recognition.views import view_of_cloud, view_of_photo
 
 MASK_ENDINGS = ("_mask", ".mask", "-mask")
 FINDING = ("camera", "depth", "context", "saliency", "detector", "tracker")
@@ -43,7 +43,7 @@ class Teacher:
     def __init__(
         self, memory: Memory | str | Path | None = None, config: Config | None = None
     ) -> None:
-        self.memory = memory if isinstance(memory, Memory) else Memory(memory)
+        self.memory = Memory.of(memory)
         self._config = config or Config.load()
         entry = self._config.stages.get("recognizer")
         if entry is None or not isinstance(entry.settings, RecognizerSettings):
@@ -69,12 +69,9 @@ class Teacher:
     ) -> Iterator[tuple[Path, list[View]]]:
         """Each photo, cloud or recording under the paths, with its views of the object."""
         for path in (found for given in paths for found in expand(Path(given).expanduser())):
-            try:
-                yield path, self._views(path, framing or Framing())
-            except TectumError as error:
-                raise TectumError(
-                    str(error) if str(path) in str(error) else f"{path}: {error}"
-                ) from None
+            with naming(path):
+                views = self._views(path, framing or Framing())
+            yield path, views
 
     def _views(self, path: Path, framing: Framing) -> list[View]:
         if path.is_file() and path.suffix.lower() in PICTURE_SUFFIXES:

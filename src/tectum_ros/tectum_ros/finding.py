@@ -12,7 +12,7 @@ from tectum.memory import check_label
 from tectum.pipeline import Result
 from tectum.records import NANOSECONDS, ObjectArray
 from tectum.stages.base import OBJECTS
-from tectum.vision.search import Search
+from tectum.vision.tracking.search import Search
 from tectum_ros.errands import Errand, Errands
 from tectum_ros.messages import build
 from tectum_ros.outputs import tf_prefix

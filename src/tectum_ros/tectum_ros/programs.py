@@ -13,8 +13,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
-from tectum.cli.process import prepare_for_frames
 from tectum.cli.terminal import plain_errors, stop_request
+from tectum.process import prepare_for_frames
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from tectum.memory import Memory, check_label
 from tectum.pipeline import Result
 from tectum.stages.base import RECOGNIZED
 from tectum.stages.recognizer import RecognizerStage
-from tectum.vision import lessons
+from tectum.vision.recognition import lessons
 from tectum_ros import messages
 from tectum_ros.catalogue import Catalogue
 from tectum_ros.errands import Errand, Errands

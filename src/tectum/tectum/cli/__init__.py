@@ -4,7 +4,7 @@ import signal
 
 import typer
 
-from tectum.cli import demo, evaluate, info, memory, record, run, teach, train
+from tectum.cli import demo, evaluate, info, memory, models, record, run, teach, train
 from tectum.cli.terminal import plain_errors
 
 app = typer.Typer(
@@ -27,7 +27,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(memory.app, name="memory")
-app.add_typer(teach.models, name="models")
+app.add_typer(models.app, name="models")
 
 
 def main() -> None:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from tectum.cli.process import prepare_for_frames
 from tectum.cli.run import conclude
 from tectum.cli.terminal import progress, stop_request
+from tectum.process import prepare_for_frames
 
 if TYPE_CHECKING:
     from tectum.io.sources import Source

@@ -1,16 +1,20 @@
 """`tectum convert` and `tectum simulate`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from heapq import merge
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from tectum.cli import options
 from tectum.cli.terminal import progress
+
+if TYPE_CHECKING:
+    from tectum.io.ros.recording import Recorded
 
 NewBag = Annotated[Path, Argument(metavar="BAG", help="The folder of the new ROS 2 bag.")]
 Compressed = Annotated[
@@ -57,26 +61,28 @@ def simulate(
     compressed: Compressed = False,
 ) -> None:
     """Write a simulated recording, with its true values on /truth."""
-    from tectum.io.ros.recording import record_capture, record_truth, write_bag
+    from tectum.io.ros.recording import write_bag
+
+    with write_bag(bag) as writer:
+        writer.write(_simulated(scene, frames, scale, noise, compressed))
+    print(f"Wrote {bag}")
+
+
+def _simulated(
+    scene: str, frames: int | None, scale: float, noise: float, compressed: bool
+) -> Iterator["Recorded"]:
+    from tectum.io.ros.recording import record_capture, record_truth
     from tectum.simulate.hand import HandSimulation
     from tectum.simulate.scenes import Simulation
     from tectum.simulate.wheel import SAMPLES, wheel_messages
 
     if scene == "wheel":
-        with write_bag(bag) as writer:
-            writer.write(wheel_messages(frames or SAMPLES, noise))
-        print(f"Wrote {bag}")
-        return
-    if scene == "hands":
-        source = HandSimulation(person=3)
-        with write_bag(bag) as writer:
-            for capture in source.captures(0, frames):
-                writer.write(record_capture(capture, compressed=compressed))
-        print(f"Wrote {bag}")
-        return
-    simulation = Simulation(scene, frames, scale, noise)
-    with write_bag(bag) as writer:
+        yield from wheel_messages(frames or SAMPLES, noise)
+    elif scene == "hands":
+        for capture in HandSimulation(person=3).captures(0, frames):
+            yield from record_capture(capture, compressed=compressed)
+    else:
+        simulation = Simulation(scene, frames, scale, noise)
         for index in progress(range(len(simulation)), len(simulation), "Simulating"):
             capture, truth = simulation.observe(index)
-            writer.write([record_truth(truth), *record_capture(capture, compressed=compressed)])
-    print(f"Wrote {bag}")
+            yield from (record_truth(truth), *record_capture(capture, compressed=compressed))

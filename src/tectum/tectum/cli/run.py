@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from tectum.cli import options
-from tectum.cli.process import prepare_for_frames
 from tectum.cli.terminal import INTERRUPTED, progress, stop_request
-from tectum.errors import TectumError
+from tectum.errors import TectumError, raise_first
+from tectum.process import prepare_for_frames
 
 if TYPE_CHECKING:
     from tectum.running import RunOptions, Summary
@@ -109,11 +109,7 @@ def _run_many(sources: list[Path], out: Path, chosen: "RunOptions", cluster: str
                 ) from None
             backend.enter_context(parallel_config("dask"))
         outcomes = run_many(sources, out, chosen)
-    faults = []
     for folder, outcome in outcomes.items():
-        if isinstance(outcome, TectumError):
-            faults.append(str(outcome))
-        else:
+        if not isinstance(outcome, TectumError):
             conclude(outcome, folder)
-    if faults:
-        raise TectumError(faults[0] + f" (and {len(faults) - 1} more)" * (len(faults) > 1))
+    raise_first([x for x in outcomes.values() if isinstance(x, TectumError)])

@@ -1,16 +1,14 @@
-"""`tectum teach`, `tectum recognize` and `tectum models`."""
+"""`tectum teach` and `tectum recognize`."""
 
 import json
 import logging
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from tectum.cli import options
-from tectum.errors import TectumError
+from tectum.errors import TectumError, raise_first
 
 if TYPE_CHECKING:
     from tectum.config import Config
@@ -34,7 +32,6 @@ Hand = Annotated[
 Gesture = Annotated[
     bool, Option("--gesture", help="Each recording shows a hand's moving gesture, once.")
 ]
-models = typer.Typer(help="The network's weights.", no_args_is_help=True, rich_markup_mode=None)
 
 
 def teach(
@@ -112,37 +109,12 @@ def recognize(
                 ((_, (view,)),) = teacher.read([path], framing)
                 answers = [teacher.recognize(view, reject=reject)]
         except TectumError as error:  # the other paths still get their answers
-            faults.append(str(error))
+            faults.append(error)
             continue
         for label, score in answers:
             line = {"path": str(path), "label": label, "score": round(score, 4)}
             print(json.dumps(line) if as_json else f"{path}: {label} ({score:.2f})")
-    if faults:
-        raise TectumError(faults[0] + f" (and {len(faults) - 1} more)" * (len(faults) > 1))
-
-
-@models.command()
-def fetch(
-    out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Also copy them here, for recognizer.model and detector.model."),
-    ] = None,
-    detr: Annotated[bool, Option("--detr", help="Also the DETR teacher's 170 MB.")] = False,
-) -> None:
-    """Download the weights, for a robot that will have no network."""
-    from tectum.vision.network import DEFAULT_MODEL, WEIGHTS_FILE, model_file
-    from tectum.writing import whole
-
-    weights = model_file(DEFAULT_MODEL)
-    if out:
-        with whole(out / WEIGHTS_FILE) as scratch:
-            shutil.copyfile(weights, scratch)
-    print(f"The weights are in {out or weights.parent}")
-    if detr:
-        from tectum.training.plan import DETR
-
-        model_file(DETR, "config.json")
-        print(f"DETR is in {model_file(DETR).parent}")
+    raise_first(faults)
 
 
 def _settings(profile: str | None, config: Path | None, assignments: list[str] | None) -> "Config":

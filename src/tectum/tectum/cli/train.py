@@ -58,9 +58,9 @@ def train(
     assignments: options.Assignments = None,
 ) -> None:
     """Train a detector for one class, from labels or from an unlabelled recording."""
-    from tectum.cli.process import prepare_for_frames
     from tectum.config import Config, parse_assignments
     from tectum.io.sources import frame_span
+    from tectum.process import prepare_for_frames
     from tectum.report.training import claim_folder, write_training
     from tectum.training.plan import DETR, TEACHERS, Plan
     from tectum.training.trainer import train

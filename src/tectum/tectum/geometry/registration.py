@@ -14,16 +14,12 @@ WIDEST_FOOTPRINT = 32.0
 
 def register_depth(depth: Array, source: Camera, target: Camera, to_target: Array) -> Array:
     """Depth on the target's pixel grid. The nearest surface wins; what was not seen is NaN."""
-    rays = np.linalg.inv(_matrix(source))
-    warp = _matrix(target) @ np.column_stack([to_target[:3, :3] @ rays, to_target[:3, 3]])
+    rays = np.linalg.inv(source.matrix)
+    warp = target.matrix @ np.column_stack([to_target[:3, :3] @ rays, to_target[:3, 3]])
     reach = FOOTPRINT * target.fx / source.fx, FOOTPRINT * target.fy / source.fy
     registered = np.full((target.height, target.width), np.nan, np.float32)
     _splat(depth, warp, *reach, registered)
     return registered
-
-
-def _matrix(camera: Camera) -> Array:
-    return np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
 
 
 @kernel("void(f4[:, :], f8[:, ::1], f8, f8, f4[:, ::1])")

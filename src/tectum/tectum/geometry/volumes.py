@@ -11,13 +11,10 @@ def cells_inside(
 ) -> Array:
     """The cells whose points lie in a box that is aligned with another frame's axes."""
     inside = np.zeros(metres.shape, bool)
-    unproject = np.array(
-        [[1 / lens.fx, 0, -lens.cx / lens.fx], [0, 1 / lens.fy, -lens.cy / lens.fy], [0, 0, 1]]
-    )
     half = np.divide(size, 2)
     _mark(
         metres,
-        to_frame[:3, :3] @ unproject / half[:, None],
+        to_frame[:3, :3] @ np.linalg.inv(lens.matrix) / half[:, None],
         (to_frame[:3, 3] - centre) / half,
         inside,
     )

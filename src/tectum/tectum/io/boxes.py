@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tectum.errors import TectumError
 from tectum.geometry.boxes import side_of
-from tectum.io.files import parse_numbers, read_rows
+from tectum.io.text import parse_numbers, read_rows
 from tectum.records import Object
 
 KITTI_TRACKING_COLUMNS = (17, 18)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.io.files import parse_yaml, read_matrix, read_text
 from tectum.io.kalibr import read_chain
+from tectum.io.text import parse_yaml, read_matrix, read_text
 from tectum.records import Calibration
 
 VIDERE_NAMES = {

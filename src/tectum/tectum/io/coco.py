@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from tectum.errors import TectumError
 from tectum.io.boxes import DONT_CARE, Annotation, Annotations
-from tectum.io.files import read_text
 from tectum.io.label_folders import class_names, upright_size
+from tectum.io.text import read_text
 from tectum.records import Object
 from tectum.vision.detection.examples import Example
 from tectum.writing import whole

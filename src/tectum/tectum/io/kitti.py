@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from tectum.errors import TectumError
 from tectum.geometry.transforms import rigid
-from tectum.io.files import parse_numbers, read_matrix, read_rows
+from tectum.io.text import parse_numbers, read_matrix, read_rows
 from tectum.records import Array, Calibration
 
 EARTH_RADIUS = 6378137.0

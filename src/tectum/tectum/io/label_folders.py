@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from tectum.errors import TectumError
 from tectum.io.boxes import KITTI_OBJECT_COLUMNS, Annotation, Annotations, read_boxes
-from tectum.io.files import parse_numbers, parse_yaml, read_rows, read_text
+from tectum.io.text import parse_numbers, parse_yaml, read_rows, read_text
 from tectum.records import Object
 
 NAME_FILES = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml")

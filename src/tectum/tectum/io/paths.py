@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.io.files import parse_numbers, read_rows
+from tectum.io.text import parse_numbers, read_rows
 from tectum.records import Array
 
 PATH_SUFFIXES = (".txt", ".csv", ".tsv")

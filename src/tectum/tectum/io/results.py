@@ -1,9 +1,8 @@
-"""A run's objects.jsonl, its video and its bag."""
+"""The lines and files in a run's folder."""
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,12 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.learn.codes import ClassCode
-from tectum.records import Array, Hands, Header, NeuralMap, Object, ObjectArray, View
+from tectum.records import Hands, Header, NeuralMap, Object, ObjectArray, View
 from tectum.writing import whole
 
 EVALUATION_FILE, EVALUATION_PLOT, MAPS_FILE = "evaluation.json", "evaluation.png", "maps.jsonl"
 OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "report.html"
 HANDS_FILE = "hands.jsonl"
-CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 _KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))
 _KEYS = [key for key in _KEYS if key not in ("mask", "points")]
 
@@ -111,51 +109,3 @@ def _rounded(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_rounded(part) for part in value]
     return round(value, 8) if isinstance(value, float) else value
-
-
-@contextmanager
-def write_video(path: Path, rate: float) -> Iterator[Callable[[Array | None], None]]:
-    """A function that adds a picture. Later pictures are fitted to the size of the first."""
-    codec = CODECS.get(path.suffix.lower())
-    if codec is None:
-        raise TectumError(f"cannot write the video {path}; end its name in {', '.join(CODECS)}")
-    if path.is_dir():
-        raise TectumError(f"the video {path} is a folder; name a file")
-    writer, size = cv2.VideoWriter(), None
-
-    def add(picture: Array | None) -> None:
-        nonlocal size
-        if picture is None:
-            raise TectumError("this recording has no images; leave --video out")
-        if size is None:
-            size = (picture.shape[1] // 2 * 2, picture.shape[0] // 2 * 2)  # codecs want even sizes
-            if not writer.open(str(scratch), cv2.VideoWriter.fourcc(*codec), round(rate, 2), size):
-                raise TectumError(f"cannot encode {path}; try a name that ends in .avi")
-        writer.write(cv2.resize(picture, size))
-
-    with whole(path.absolute()) as scratch:
-        try:
-            yield add
-        finally:
-            writer.release()
-
-
-@contextmanager
-def write_results_bag(
-    path: Path, topics: Iterable[tuple[str, type]]
-) -> Iterator[Callable[[Header, Mapping[str, Any]], None]]:
-    """A function that adds one frame's records, on the topics that the nodes would publish."""
-    from tectum.io.ros import outlets, recording, types, wire  # slow to import
-
-    wanted = []
-    for name, record in topics:
-        wire.register(record)
-        wanted += outlets.outlets(name, record)
-
-    def add(header: Header, records: Mapping[str, Any]) -> None:
-        for outlet in wanted:
-            if (message := outlet.make(records, types.build)) is not None:
-                bag.write([recording.Recorded.of("/" + outlet.topic.lstrip("/"), header, message)])
-
-    with recording.write_bag(path) as bag:
-        yield add

@@ -1,7 +1,8 @@
 """Neural maps and the learners built from them. Arrays only: nothing here knows of cameras."""
 
-from importlib import import_module
 from typing import Any
+
+from tectum.lazy import on_first_use
 
 # Imported on use: scikit-learn takes a second to load, and the pipeline does without it.
 _MODULES = {
@@ -20,9 +21,4 @@ _MODULES = {
     "Schedule": "kohonen",
 }
 __all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'tectum.learn' has no attribute '{name}'")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = on_first_use(__name__, _MODULES)

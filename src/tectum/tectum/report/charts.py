@@ -56,6 +56,7 @@ def roc_chart(runs: Mapping[str, Mapping[str, Ranking]]) -> bytes:
     """For each run and class: misses against false positives, and precision against recall."""
     figure = Figure((10, 4), layout="constrained")
     misses, precision = figure.subplots(1, 2)
+    misses.set(xscale="log", xlim=(0.01, 10), ylim=(0, 100))
     lines, names = [], []
     for run, classes in runs.items():
         for label, ranking in list(classes.items())[:MOST_LABELS]:
@@ -64,7 +65,6 @@ def roc_chart(runs: Mapping[str, Mapping[str, Ranking]]) -> bytes:
             precision.plot(100 * right / ranking.true, 100 * right / (right + wrong))
             name = f"{label} in {run}" if len(runs) > 1 else label
             names.append(plain(f"{name}: AP {ranking.average_precision():.1f}"))
-    misses.set(xscale="log", xlim=(0.01, 10), ylim=(0, 100))
     misses.set(xlabel="false positives an image", ylabel="missed (%)")
     precision.set(xlim=(0, 100), ylim=(0, 101), xlabel="recall (%)", ylabel="precision (%)")
     precision.legend(lines, names, frameon=False, loc="lower left")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tectum.io import pictures
+from tectum.io import drawing
 from tectum.pipeline import Result
 from tectum.records import Array, HandEvent, NeuralMap, Stranger
 
@@ -69,7 +69,7 @@ class Digest:
         if (hands := result.records.get("hands")) and hands.event:
             self.events[hands.event.label] += 1
             if len(self.signs) < 4 * SNAPSHOTS:
-                picture = jpeg(pictures.hands_picture(result.frame, hands), 320)
+                picture = jpeg(drawing.hands_picture(result.frame, hands), 320)
                 self.signs.append((index, hands.event, picture))
         if "objects" not in result.records:
             self._trace(index, result)
@@ -110,21 +110,21 @@ class Digest:
         if image is None:
             return
         saliency = result.records["saliency"]
-        attention = pictures.saliency_picture(saliency)
+        attention = drawing.saliency_picture(saliency)
         if attention is not None:
             attention = cv2.resize(attention, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
             for point in saliency.points.astype(int).tolist():
                 cv2.circle(attention, point, len(image) // 50, (255, 255, 255), 2, cv2.LINE_AA)
         drawn = {
-            "Objects": pictures.annotated(result.frame, result.objects),
+            "Objects": drawing.annotated(result.frame, result.objects),
             "Saliency and points of interest": attention,
-            "Depth and free area": pictures.depth_picture(depth),
+            "Depth and free area": drawing.depth_picture(depth),
         }
         if len((confidence := result.records["confidence"]).boxes):
             maps = {
-                "Confidence": pictures.confidence_picture(confidence, before=True),
-                "Priors": pictures.prior_picture(result.records["priors"], depth),
-                "Confidence times priors": pictures.confidence_picture(confidence),
+                "Confidence": drawing.confidence_picture(confidence, before=True),
+                "Priors": drawing.prior_picture(result.records["priors"], depth),
+                "Confidence times priors": drawing.confidence_picture(confidence),
             }
             drawn |= {title: _over(image, x) for title, x in maps.items() if x is not None}
         files = {title: jpeg(picture) for title, picture in drawn.items() if picture is not None}

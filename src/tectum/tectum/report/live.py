@@ -15,7 +15,7 @@ from aiohttp import web
 from tectum.errors import TectumError
 from tectum.memory import OF_HANDS, OF_OBJECTS, Memory, check_label
 from tectum.records import Array, Object, Stranger
-from tectum.vision.views import on_plain_ground
+from tectum.vision.recognition.views import on_plain_ground
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 LEAST_TOKEN = 12

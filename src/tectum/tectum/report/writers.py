@@ -6,8 +6,9 @@ from pathlib import Path
 
 from tectum.errors import TectumError
 from tectum.io import results
-from tectum.io.pictures import annotated, hands_picture
+from tectum.io.drawing import annotated, hands_picture
 from tectum.io.sources import Source
+from tectum.io.video import write_video
 from tectum.pipeline import Pipeline, Result
 from tectum.records import Array, NeuralMap
 from tectum.stages.base import OBJECTS
@@ -48,15 +49,17 @@ def open_writers(
             raise TectumError("signals make no video; leave --video out")
         if video.exists() and source.path.exists() and video.samefile(source.path):
             raise TectumError(f"--video would overwrite the recording {video}; name another file")
-        add_picture = files.enter_context(results.write_video(video, source.rate))
+        add_picture = files.enter_context(write_video(video, source.rate))
         writers.append(lambda _, __, x: add_picture(_picture(x)))
     if bag:
+        from tectum.io.ros.result_bag import write_results_bag  # slow to import
+
         kept = [
             (t.name, t.record)
             for t in pipeline.outputs
             if t in (OBJECTS, HANDS) or t.record is NeuralMap
         ]
-        add_records = files.enter_context(results.write_results_bag(bag, kept))
+        add_records = files.enter_context(write_results_bag(bag, kept))
         writers.append(lambda _, __, x: add_records(x.header, x.records))
     return writers
 

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from tectum.compiled import kernel
 from tectum.geometry.lenses import ideal_calibration
-from tectum.io.files import depth_as_image
+from tectum.io.depth import depth_as_image
 from tectum.io.sources.base import Source, SourceOptions
 from tectum.records import NANOSECONDS, Array, Camera, Capture, Header
 from tectum.simulate.scenes import START_NS

@@ -7,7 +7,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.geometry.lenses import pinhole, rectify, rectify_pixels
-from tectum.io.files import MAX_PIXELS
+from tectum.io.pictures import MAX_PIXELS
 from tectum.records import Array, Calibration, Capture, Frame, Object, ObjectArray, Ranging
 from tectum.stages.base import CAPTURE, FRAME, GIVEN_BOXES, RANGING, Settings, Stage
 

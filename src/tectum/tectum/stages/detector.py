@@ -22,13 +22,13 @@ from tectum.stages.base import (
     fixed,
 )
 from tectum.vision.context.scores import ScoreScale
-from tectum.vision.depth_regions import lift_detection
 from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.features import Backbone, Sight, shared_backbone, working_size
 from tectum.vision.detection.finding import Findings, detect, rescore
 from tectum.vision.detection.hog import HogHead
 from tectum.vision.detection.selection import Cells
-from tectum.vision.network import DEFAULT_MODEL
+from tectum.vision.network.weights import DEFAULT_MODEL
+from tectum.vision.regions.depth import lift_detection
 
 CONFIDENCE = Topic("confidence", Confidence)
 LEAST_MEASURED = 0.1

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from tectum.records import UNKNOWN, Array, Frame, Object, ObjectArray, StrangerArray
 from tectum.stages.base import FRAME, RECOGNIZED, TRACKS, Settings, Stage, Topic, fixed
-from tectum.vision.cues import CueName, Describer
-from tectum.vision.gallery import Learner
-from tectum.vision.network import DEFAULT_MODEL
-from tectum.vision.recognition import Acquaintance, Recognizer, verdict
-from tectum.vision.strangers import Strangers
-from tectum.vision.views import view_of
+from tectum.vision.network.weights import DEFAULT_MODEL
+from tectum.vision.recognition.cues import CueName, Describer
+from tectum.vision.recognition.gallery import Learner
+from tectum.vision.recognition.recognizer import Acquaintance, Recognizer, verdict
+from tectum.vision.recognition.strangers import Strangers
+from tectum.vision.recognition.views import view_of
 
 STRANGERS = Topic("strangers", StrangerArray)
 FORGET_AFTER = 300

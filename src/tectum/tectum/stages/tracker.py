@@ -4,7 +4,7 @@ from pydantic import Field
 
 from tectum.records import Forecast, Frame, ObjectArray, Priors
 from tectum.stages.base import DETECTIONS, FORECAST, FRAME, PRIORS, REGIONS, TRACKS, Settings, Stage
-from tectum.vision.tracking import Tracker, merge
+from tectum.vision.tracking.tracker import Tracker, merge
 
 
 class TrackerSettings(Settings):

@@ -110,7 +110,7 @@ def rounds(
 
 
 def _joined(taught: Example, tracked: Example) -> Example:
-    """What either found. The pupil's boxes are steadier than a teacher's that is not trusted."""
+    """The pupil's boxes, which are steadier. What only the teacher found is left undecided."""
     missed = iou(taught.boxes, tracked.boxes).max(axis=1, initial=0) < 0.3
     ignored = np.vstack([taught.ignored, tracked.ignored, taught.boxes[missed]])
     return replace(tracked, ignored=ignored)

@@ -9,6 +9,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from tectum.errors import TectumError
 from tectum.evaluate.ranking import Ranking, matched
@@ -19,7 +20,7 @@ from tectum.training.footage import Shot
 from tectum.vision.context.static import StaticContext
 from tectum.vision.detection.conv import ConvHead
 from tectum.vision.detection.detector import Detector, Head, Kind
-from tectum.vision.detection.examples import Example
+from tectum.vision.detection.examples import Example, flipped
 from tectum.vision.detection.facing import Facing
 from tectum.vision.detection.features import Backbone, Sight
 from tectum.vision.detection.hog import HogHead, train_hog
@@ -99,8 +100,7 @@ class Fitter:
         for zoom in ZOOMS:
             opinions.append([])
             for image, cells in zip(images, self.winners(detector, images, zoom), strict=True):
-                boxes = cells.boxes[:, [2, 1, 0, 3]] / (-zoom, zoom, -zoom, zoom)
-                opinions[-1].append(Cells(boxes + (image.shape[1], 0) * 2, cells.odds))
+                opinions[-1].append(Cells(flipped(cells.boxes / zoom, image), cells.odds))
         return [consensus(x) for x in zip(*opinions, strict=True)]
 
     def score(self, detector: Detector, exam: Sequence[Example]) -> float:
@@ -112,7 +112,7 @@ class Fitter:
         if not any(ranking.hits):
             return Detector(label, head, validation=0.0 if exam else np.nan)
         slope, offset = _platt(np.array(ranking.scores), np.array(ranking.hits))
-        best = 1 / (1 + np.exp(-slope * ranking.best_threshold() - offset))
+        best = expit(slope * ranking.best_threshold() + offset)
         score = ranking.average_precision()
         # For calibrated scores the best F1 lies at half its own value, so never above a half.
         return Detector(label, head, (slope, offset), float(best.clip(0.25, 0.5)), score)

@@ -15,9 +15,9 @@ from tectum.learn.kohonen import Schedule, Sheet
 from tectum.progress import Progress
 from tectum.records import Array, Object
 from tectum.training.footage import Shot
-from tectum.vision.depth_regions import Bounds, depth_regions
 from tectum.vision.detection.features import Backbone, Sight
 from tectum.vision.detection.selection import Cells
+from tectum.vision.regions.depth import Bounds, depth_regions
 
 APPEARANCE_GRIDS = ((0, 0), (2, 2), (2, 2), (2, 2), (1, 1))
 DIRECTIONS, SHEET, LESSONS = 12, (5, 5), 6000

@@ -19,8 +19,8 @@ from tectum.training.footage import Shot, stretches
 from tectum.vision.detection.features import Backbone, Sight
 from tectum.vision.detection.hog import HogHead
 from tectum.vision.detection.selection import Cells, select
-from tectum.vision.flow import carried_between
-from tectum.vision.network import WEIGHTS_FILE, model_file
+from tectum.vision.network.weights import WEIGHTS_FILE, model_file
+from tectum.vision.tracking.flow import carried_between
 from tectum.writing import whole
 
 DETR_EVEN = 1.0

@@ -51,7 +51,7 @@ def train(
     announce: Callable[[int, Round], object] = lambda number, _: None,
 ) -> Training:
     """Train a detector and put it into use. Nothing is written to the memory before the end."""
-    memory = memory if isinstance(memory, Memory) else Memory(memory)
+    memory = Memory.of(memory)
     config = config or Config.load(source.profile)
     if "detector" not in config.stages:
         raise TectumError(f"the profile {config.profile} has no detector; use indoor or road")

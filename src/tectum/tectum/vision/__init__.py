@@ -1,1 +1,1 @@
-"""Saliency, regions, descriptors and tracking."""
+"""Regions, detection, context, tracking, recognition and hands, a folder each."""

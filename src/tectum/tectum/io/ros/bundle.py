@@ -9,7 +9,7 @@ from tectum.errors import TectumError
 from tectum.geometry.lenses import distort_depth, fit_pinhole, ideal_calibration, pinhole, rectify
 from tectum.geometry.registration import register_depth
 from tectum.geometry.transforms import transform_points
-from tectum.io.files import depth_as_image, depth_in_metres
+from tectum.io.depth import depth_as_image, depth_in_metres
 from tectum.io.ros import sensors
 from tectum.io.ros.topics import is_rectified
 from tectum.io.ros.types import Message

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tectum.geometry.transforms import from_quaternion
-from tectum.io.pictures import caption, heat, label_colour
+from tectum.io.drawing import caption, heat, label_colour
 from tectum.io.ros.sensors import encode_cloud, encode_components, encode_header, encode_tf
 from tectum.io.ros.types import Build, Message
 from tectum.records import UNKNOWN, Hands, Header, NeuralMap, Object, ObjectArray

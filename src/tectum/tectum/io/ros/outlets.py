@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tectum.geometry.lenses import ideal_calibration
-from tectum.io import pictures
+from tectum.io import drawing
 from tectum.io.ros import markers, sensors, wire
 from tectum.io.ros.types import Build, Message
 from tectum.records import (
@@ -44,13 +44,13 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
 
     def annotated(records: Records, build: Build) -> Message | None:
         frame = records["frame"]
-        return _image(pictures.annotated(frame, records[name].objects), frame, build)
+        return _image(drawing.annotated(frame, records[name].objects), frame, build)
 
     def prior(records: Records, build: Build) -> Message | None:
-        return _image(pictures.prior_picture(records[name], records["depth"]), records[name], build)
+        return _image(drawing.prior_picture(records[name], records["depth"]), records[name], build)
 
     def hands(records: Records, build: Build) -> Message | None:
-        return _image(pictures.hands_picture(records["frame"], records[name]), records[name], build)
+        return _image(drawing.hands_picture(records["frame"], records[name]), records[name], build)
 
     def boxes_2d(records: Records, build: Build) -> Message:
         # Pixel boxes belong to the image, whichever frame the 3D results are given in.
@@ -74,14 +74,14 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
             image("/free_area", lambda depth: depth.free),
             info,
         ],
-        Saliency: [image("/image", pictures.saliency_picture)],
+        Saliency: [image("/image", drawing.saliency_picture)],
         Priors: [Outlet(f"{name}/image", "sensor_msgs/Image", prior)],
         Confidence: [
-            image("/image", pictures.confidence_picture),
-            image("/without_priors", partial(pictures.confidence_picture, before=True)),
+            image("/image", drawing.confidence_picture),
+            image("/without_priors", partial(drawing.confidence_picture, before=True)),
         ],
         NeuralMap: [
-            image("/image", pictures.map_picture),
+            image("/image", drawing.map_picture),
             view("/markers", "visualization_msgs/MarkerArray", relief),
         ],
         ObjectArray: [boxes],

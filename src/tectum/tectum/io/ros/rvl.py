@@ -4,19 +4,20 @@ import numpy as np
 
 from tectum.compiled import kernel
 from tectum.errors import TectumError
+from tectum.io.pictures import MAX_PIXELS
 from tectum.records import Array
-
-MOST_PIXELS = 50_000_000
 
 
 def decode_rvl(data: Array) -> Array:
     """Width, height and coded words, to 16-bit pixels."""
     words = data[: len(data) // 4 * 4].copy().view("<u4")
-    if len(words) > 2 and 0 < int(words[0]) * int(words[1]) <= MOST_PIXELS:
+    if len(words) > 2 and 0 < int(words[0]) * int(words[1]) <= MAX_PIXELS:
         pixels = np.zeros((words[1], words[0]), np.uint16)
         if _fill_runs(_numbers(words[2:]), pixels.ravel()):
             return pixels
-    raise TectumError("an RVL depth image is damaged or over 50 megapixels; mend its publisher")
+    raise TectumError(
+        f"an RVL image is damaged or over {MAX_PIXELS // 10**6} megapixels; mend its publisher"
+    )
 
 
 @kernel("u4[::1](u4[::1])")

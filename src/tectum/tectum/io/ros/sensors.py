@@ -11,7 +11,8 @@ from rosbags.image.image import ImageError, convert_color, to_cvtype
 from tectum.errors import TectumError
 from tectum.geometry.transforms import to_quaternion
 from tectum.io.calibration import calibration_from
-from tectum.io.files import decode_picture, depth_in_metres, depth_in_millimetres
+from tectum.io.depth import depth_in_metres, depth_in_millimetres
+from tectum.io.pictures import decode_picture
 from tectum.io.ros.rvl import decode_rvl
 from tectum.io.ros.types import Build, Message
 from tectum.records import NANOSECONDS, UNKNOWN, Array, Calibration, Header, Object

@@ -14,7 +14,6 @@ from rosbags.highlevel import AnyReader
 from tectum.errors import TectumError, suggest
 from tectum.geometry.lenses import pinhole
 from tectum.io.boxes import Annotation, Annotations
-from tectum.io.files import parse_yaml, read_text
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.bundle import Bundle
 from tectum.io.ros.pairing import Pairer
@@ -23,6 +22,7 @@ from tectum.io.ros.signals import Sampler
 from tectum.io.ros.topics import ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message, from_ros1, serialize, typestore
 from tectum.io.sources.base import Source, SourceOptions
+from tectum.io.text import parse_yaml, read_text
 from tectum.records import NANOSECONDS, Capture, ObjectArray, Readings, Signal
 
 PATIENCE = 2.0

@@ -11,9 +11,11 @@ import cv2
 from tectum.errors import TectumError
 from tectum.io.boxes import Annotations
 from tectum.io.calibration import read_calibrations
-from tectum.io.files import depth_in_metres, list_pictures, read_matrix, read_picture
+from tectum.io.depth import depth_in_metres
 from tectum.io.label_folders import is_label_file
+from tectum.io.pictures import list_pictures, read_picture
 from tectum.io.sources.base import Source, SourceOptions
+from tectum.io.text import read_matrix
 from tectum.records import Capture
 
 COLOUR_FOLDERS = ("color", "colour", "rgb", "image", "images")

@@ -8,9 +8,10 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.geometry.transforms import transform_points
 from tectum.io.boxes import Annotations, read_boxes
-from tectum.io.files import list_pictures, numbered_pictures, parse_numbers, read_picture, read_rows
 from tectum.io.kitti import Rig, imu_pose, read_fix, read_scan, read_stamps
+from tectum.io.pictures import list_pictures, numbered_pictures, read_picture
 from tectum.io.sources.base import CAMERA_FRAME, Source, SourceOptions
+from tectum.io.text import parse_numbers, read_rows
 from tectum.io.tracklets import read_tracklets
 from tectum.records import Array, Capture, Header
 

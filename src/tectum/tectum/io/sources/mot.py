@@ -6,8 +6,9 @@ from pathlib import Path
 
 from tectum.errors import TectumError
 from tectum.io.boxes import Annotations, read_boxes
-from tectum.io.files import numbered_pictures, read_picture, read_text
+from tectum.io.pictures import numbered_pictures, read_picture
 from tectum.io.sources.base import Source, SourceOptions
+from tectum.io.text import read_text
 from tectum.records import Capture
 
 

@@ -13,7 +13,8 @@ from torch.nn import functional
 
 from tectum.errors import TectumError
 from tectum.records import Array
-from tectum.vision.network import DEVIATION, MEAN, WEIGHTS_FILE, model_file
+from tectum.vision.network.runtime import DEVIATION, MEAN
+from tectum.vision.network.weights import WEIGHTS_FILE, model_file
 
 SHORT_SIDE, LONG_SIDE = 800, 1333
 RESNET = "model.backbone.conv_encoder.model"

@@ -27,12 +27,14 @@ class Example:
     """Which way each box faces, as an index of SIDES, or -1."""
 
 
-def mirrored(example: Example) -> Example:
-    def flip(boxes: Array) -> Array:
-        return boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + np.array([1, 0, 1, 0]) * width
+def flipped(boxes: Array, image: Array) -> Array:
+    """Where boxes lie in the image's mirror image."""
+    return boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (image.shape[1], 0) * 2
 
-    width = example.image.shape[1]
-    return Example(cv2.flip(example.image, 1), flip(example.boxes), flip(example.ignored))
+
+def mirrored(example: Example) -> Example:
+    image = cv2.flip(example.image, 1)
+    return Example(image, flipped(example.boxes, image), flipped(example.ignored, image))
 
 
 def warped(example: Example, scale: Array, shift: Array, size: tuple[int, int]) -> Example:

@@ -11,7 +11,8 @@ import numpy as np
 from tectum.compiled import kernel
 from tectum.errors import TectumError
 from tectum.records import Array
-from tectum.vision.network import DEFAULT_MODEL, network_graph, open_session, reporting
+from tectum.vision.network.runtime import network_graph, open_session, reporting
+from tectum.vision.network.weights import DEFAULT_MODEL
 
 MOST_PIXELS = 520_000
 """A larger image is shrunk to this, in training and in use alike."""

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from tectum.records import Array
-from tectum.vision.descriptors import SURFLETS, surflet_histogram
 from tectum.vision.hands.cutting import PITCH, SIDE
+from tectum.vision.recognition.descriptors import SURFLETS, surflet_histogram
 
 CELLS, DIRECTIONS = 8, 8
 STEEP = 0.006

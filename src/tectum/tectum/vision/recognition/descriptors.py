@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from tectum.compiled import kernel
 from tectum.learn.kohonen import Sheet
 from tectum.records import Array, View
-from tectum.vision.views import on_plain_ground
+from tectum.vision.recognition.views import on_plain_ground
 
 HUES, GREYS = 18, 3
 SIFT_SIDE = 96

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tectum.records import Array
-from tectum.vision.onnx_graph import Graph
+from tectum.vision.network.onnx_graph import Graph
 
 BLOCKS = (1, 2, 3, 2, 3)
 """In each stage."""

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from tectum.geometry.boxes import as_array, intersections
 from tectum.geometry.supports import level_axes
 from tectum.records import Array, Depth, Object, Support
-from tectum.vision.surfaces import CELLS
+from tectum.vision.regions.surfaces import CELLS
 
 MOST_PARTS = 60
 NEAR_CELLS = 12

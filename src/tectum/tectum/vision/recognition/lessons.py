@@ -9,7 +9,7 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.geometry.transforms import transform_points
 from tectum.records import Array, Frame, Object, View
-from tectum.vision.views import on_plain_ground, view_of
+from tectum.vision.recognition.views import on_plain_ground, view_of
 
 Choice = Callable[[Frame, Sequence[Object]], Object]
 MOST_CANDIDATES = 100

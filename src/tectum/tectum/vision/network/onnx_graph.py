@@ -1,4 +1,4 @@
-"""ONNX graphs assembled from plain weights, and sessions that run them."""
+"""ONNX graphs assembled from plain weights."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

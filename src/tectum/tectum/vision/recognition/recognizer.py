@@ -8,8 +8,8 @@ from scipy.special import expit
 
 from tectum.errors import TectumError
 from tectum.records import UNKNOWN, View
-from tectum.vision.cues import Describer, Description
-from tectum.vision.gallery import Evidence, Gallery, Learner
+from tectum.vision.recognition.cues import Describer, Description
+from tectum.vision.recognition.gallery import Evidence, Gallery, Learner
 
 LOOKS = 5
 UNLISTED = -6.0

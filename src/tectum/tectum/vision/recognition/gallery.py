@@ -11,7 +11,7 @@ from tectum.learn.device import squared_distances
 from tectum.learn.propre import Design, Propre
 from tectum.learn.samples import Batch
 from tectum.records import Array
-from tectum.vision.cues import CUES, Description
+from tectum.vision.recognition.cues import CUES, Description
 
 Learner = Literal["propre", "mlp"]
 Evidence = dict[str, float]

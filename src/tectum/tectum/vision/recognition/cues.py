@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tectum.records import Array, View
-from tectum.vision import descriptors
-from tectum.vision.network import shared_network
-from tectum.vision.views import on_plain_ground
+from tectum.vision.recognition import descriptors
+from tectum.vision.recognition.embedding import shared_network
+from tectum.vision.recognition.views import on_plain_ground
 
 CueName = Literal["network", "colour", "sift", "surflets", "size"]
 Description = dict[str, Array]

@@ -9,11 +9,17 @@ import numpy as np
 
 from tectum.geometry.boxes import lift
 from tectum.records import FILLED, Array, Depth, Object
-from tectum.vision.creases import creased_cells, spread_labels
-from tectum.vision.holes import stood_on_support
-from tectum.vision.parts import join_parts, resting
-from tectum.vision.saliency import attend
-from tectum.vision.surfaces import CELLS, grow_surfaces, hidden_share, relabel, upright_cells
+from tectum.vision.regions.creases import creased_cells, spread_labels
+from tectum.vision.regions.holes import stood_on_support
+from tectum.vision.regions.parts import join_parts, resting
+from tectum.vision.regions.saliency import attend
+from tectum.vision.regions.surfaces import (
+    CELLS,
+    grow_surfaces,
+    hidden_share,
+    relabel,
+    upright_cells,
+)
 
 LEAST_CELLS = 40
 MOST_HIDDEN = 0.5

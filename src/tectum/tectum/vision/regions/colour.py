@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from tectum.records import Array, Object
-from tectum.vision.saliency import attend
+from tectum.vision.regions.saliency import attend
 
 WORKING_PIXELS = 320_000
 LEAST_SALIENCY = 0.25

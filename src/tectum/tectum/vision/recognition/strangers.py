@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from tectum.records import Stranger, View
-from tectum.vision.cues import Describer, Description, gap
-from tectum.vision.views import on_plain_ground
+from tectum.vision.recognition.cues import Describer, Description, gap
+from tectum.vision.recognition.views import on_plain_ground
 
 MOST_GROUPS, MOST_VIEWS = 30, 5
 SAME = 0.12

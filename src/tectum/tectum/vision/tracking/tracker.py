@@ -1,4 +1,4 @@
-"""Following objects from frame to frame."""
+"""Deciding which sighting continues which track."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 
 from tectum.geometry.boxes import areas, as_array, best_pairs, intersections, iou
 from tectum.records import UNKNOWN, Array, Forecast, Frame, Object
-from tectum.vision.track import Track, log_odds
+from tectum.vision.tracking.track import Track, log_odds
 
 SEARCH_MARGIN = 0.3
 """Share of its size by which a box grows on each side, so that fast small ones still overlap."""

@@ -1,0 +1,184 @@
+"""The SQLite file of a memory: its format, its transactions, and distrust of what it holds."""
+
+import fcntl
+import hashlib
+import io
+import sqlite3
+import threading
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from tectum.errors import TectumError
+from tectum.records import Array
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"TECT", "big")
+KEPT_VERSIONS = 4
+MAX_BYTES = 900_000_000
+"""Of one entry, unpacked."""
+UNREADABLE = (
+    sqlite3.Error,
+    OSError,
+    ValueError,
+    TypeError,
+    EOFError,
+    MemoryError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS states (
+    namespace TEXT, stage TEXT, key TEXT, arrays BLOB NOT NULL, PRIMARY KEY (namespace, stage, key)
+);
+CREATE TABLE IF NOT EXISTS views (id TEXT PRIMARY KEY, label TEXT NOT NULL, arrays BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS signs (id TEXT PRIMARY KEY, label TEXT NOT NULL, arrays BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS detectors (
+    version INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL, arrays BLOB NOT NULL
+);
+CREATE TRIGGER IF NOT EXISTS few_versions AFTER INSERT ON detectors BEGIN
+    DELETE FROM detectors WHERE version IN (
+        SELECT version FROM detectors WHERE label = NEW.label
+        ORDER BY version DESC LIMIT -1 OFFSET {KEPT_VERSIONS}
+    ) AND version > (SELECT min(version) FROM detectors WHERE label = NEW.label);
+END;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+Change = tuple[str, Sequence[tuple[Any, ...]]]
+"""A statement, and the rows to run it with."""
+
+
+class Database:
+    """Any thread may use it. Nothing is created until something is written."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.file = folder, folder / "memory.sqlite"
+        self._connection: sqlite3.Connection | None = None
+        self._turn = threading.RLock()
+        self._claims: dict[str, IO[bytes]] = {}
+        self._watched: dict[str, tuple[object, Mapping[Any, Any]]] = {}
+        if folder.exists() and not folder.is_dir():
+            raise TectumError(f"the memory {folder} is a file; give a folder")
+        self.query("SELECT 1")  # refuse a damaged or newer memory at once
+
+    def query(self, query: str, *values: str | int) -> list[Any]:
+        with self._turn, self._reporting():
+            connection = self._connect(create=False)
+            return connection.execute(query, values).fetchall() if connection else []
+
+    def watch(self, query: str) -> Mapping[Any, Any]:
+        """Two columns as a mapping: the same object for as long as no writer changes them."""
+        with self._turn:
+            revision = self.query("SELECT *, total_changes() FROM pragma_data_version")
+            seen, known = self._watched.get(query, (None, {}))
+            if revision != seen:
+                now = dict(self.query(query))
+                self._watched[query] = revision, known if now == known else now
+            return self._watched[query][1]
+
+    def write(self, *changes: Change) -> list[int]:
+        """All of them, or none. Counts the rows that each one changed."""
+        with self._turn, self._reporting():
+            if any(rows for _, rows in changes) and (connection := self._connect(create=True)):
+                with connection:
+                    return [connection.executemany(*change).rowcount for change in changes]
+            return [0] * len(changes)
+
+    def claim(self, name: str) -> bool:
+        """Hold a lock until `close`. False if another process has it."""
+        if name not in self._claims:
+            digest = hashlib.sha256(name.encode()).hexdigest()[:16]
+            with self._reporting():
+                self._own(self.folder / "locks").mkdir(parents=True, exist_ok=True)
+                lock = self._own(self.folder / "locks" / digest).open("ab")
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                lock.close()
+                return False
+            self._claims[name] = lock
+        return True
+
+    def close(self) -> None:
+        with self._turn:
+            if self._connection is not None:
+                self._connection.close()
+            for lock in self._claims.values():
+                lock.close()
+            self._connection, self._claims, self._watched = None, {}, {}
+
+    def _connect(self, *, create: bool) -> sqlite3.Connection | None:
+        if self._connection is not None or not (create or self.file.exists()):
+            return self._connection
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as on_failure:
+            connection = sqlite3.connect(self._own(self.file), timeout=30, check_same_thread=False)
+            on_failure.callback(connection.close)
+            owner, version, pages = connection.execute(
+                "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
+            ).fetchone()
+            if pages and owner != APPLICATION_ID:
+                raise TectumError(f"{self.file} is no Tectum memory; choose another folder")
+            if version > FORMAT_VERSION:
+                raise TectumError(f"{self.file} is of the newer format {version}; upgrade Tectum")
+            if not pages and not create:
+                return None
+            if not pages:
+                connection.executescript(SCHEMA)
+            _check_whole(connection, self.file)
+            connection.execute("PRAGMA secure_delete = ON")
+            on_failure.pop_all()
+        self._connection = connection
+        return connection
+
+    def unpack(self, packed: bytes) -> dict[str, Array]:
+        with self._reporting():
+            entries = zipfile.ZipFile(io.BytesIO(packed)).infolist()
+            if sum(entry.file_size for entry in entries) > MAX_BYTES:
+                raise ValueError(f"an entry is over {MAX_BYTES // 10**6} MB")
+            return dict(np.load(io.BytesIO(packed), allow_pickle=False))
+
+    def _own(self, path: Path) -> Path:
+        """A memory from elsewhere may hold links, through which other files would be written."""
+        if not path.resolve().is_relative_to(self.folder.resolve()):
+            raise TectumError(f"{path} is a link out of the memory; remove it, or link the folder")
+        return path
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except TectumError:
+            raise
+        except UNREADABLE as error:
+            raise TectumError(
+                f"cannot use the memory {self.folder}: {error}; "
+                "check the disk and permissions, or restore a copy"
+            ) from None
+
+
+def _check_whole(connection: sqlite3.Connection, file: Path) -> None:
+    """Its tables are Tectum's and no others, so that no foreign trigger or view ever runs."""
+    listing = "SELECT sql FROM sqlite_master ORDER BY name"
+    with closing(sqlite3.connect(":memory:")) as model:
+        model.executescript(SCHEMA)
+        ours = connection.execute(listing).fetchall() == model.execute(listing).fetchall()
+    if not ours or connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise TectumError(f"{file} is damaged; restore a copy, or choose another folder")
+
+
+def pack(arrays: Mapping[str, Array]) -> bytes:
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
+    return packed.getvalue()

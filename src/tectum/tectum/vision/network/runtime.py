@@ -1,0 +1,45 @@
+"""Opening networks in ONNX Runtime."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from tectum.errors import TectumError, suggest
+from tectum.vision.network.weights import model_file
+
+MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], "f4"), np.array([0.229, 0.224, 0.225], "f4")
+
+
+def open_session(graph: bytes | str, providers: Sequence[str]) -> Any:
+    import onnxruntime
+
+    available = onnxruntime.get_available_providers()
+    for provider in set(providers) - set(available):
+        raise TectumError(f"ONNX Runtime has no '{provider}' here; {suggest(provider, available)}")
+    options = onnxruntime.SessionOptions()
+    # A second thread would spin on the core that OpenCV needs.
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    return onnxruntime.InferenceSession(graph, options, providers=providers)
+
+
+@contextmanager
+def reporting(model: str) -> Iterator[None]:
+    try:
+        yield
+    except TectumError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        reason = str(error).partition("\n")[0][:150]
+        raise TectumError(f"{model} is no usable image network ({reason}); replace it") from None
+
+
+def network_graph(model: str, taps: Sequence[str]) -> bytes | str:
+    if (file := model_file(model)).suffix == ".onnx":
+        return str(file)
+    from safetensors.numpy import load_file
+
+    from tectum.vision.network.mobilenet import build_graph
+
+    return build_graph(load_file(file), taps)

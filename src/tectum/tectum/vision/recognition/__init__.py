@@ -1,0 +1,1 @@
+"""Views of taught objects, their cues, and naming by them."""

@@ -1,0 +1,1 @@
+"""Saliency, and the regions that grow where it points."""

@@ -73,9 +73,8 @@ def test_teach_recognize_merge_rename_and_forget(tectum, household, data, tmp_pa
     assert "like 'carton'" in tectum("teach", "twin", views["JaMilch"][0], *robots[0])
 
     file, memory = tmp_path / "a/memory.sqlite", Memory(tmp_path / "a")
-    stored = Database(memory.folder).query("SELECT arrays FROM views WHERE label = ?", label)[0][0][
-        6000:6100
-    ]
+    rows = Database(memory.folder).query("SELECT arrays FROM views WHERE label = ?", label)
+    stored = rows[0][0][6000:6100]
     assert stored in file.read_bytes()
     tectum("memory", "forget", label, *robots[0])
     assert not any(stored in x.read_bytes() for x in file.parent.rglob("*") if x.is_file())

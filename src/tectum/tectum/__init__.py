@@ -1,6 +1,6 @@
 """ROS 2 perception that learns on the robot, in real time on a CPU."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tectum.lazy import on_first_use
 

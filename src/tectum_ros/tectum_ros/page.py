@@ -67,6 +67,11 @@ class PageNode(Node):  # type: ignore[misc]
         address = f"http://{settings.host}:{runner.addresses[0][1]}/"
         self.get_logger().info(f"the page is at {address}{'?token=YOUR_TOKEN' * bool(token)}")
 
+    def close(self) -> None:
+        for client in self._teachers.values():
+            client.destroy()
+        self.destroy_node()
+
     def _show(self, name: str, message: Any) -> None:
         self._board.pictures = self._board.pictures | {name: partial(decode_image, message)}
 

@@ -1,15 +1,17 @@
 """The executables of `ros2 run tectum_ros`."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
@@ -26,20 +28,27 @@ def _ros() -> Iterator[threading.Event]:
             yield stop
         finally:
             rclpy.try_shutdown()
+            # A lifecycle node gives its shared memory back only when it is collected.
+            gc.unfreeze()
+
+
+def _spin(node: Node, stop: threading.Event) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stop.is_set():
+        executor.spin_once(timeout_sec=0.1)
 
 
 def perception() -> None:
     with _ros() as stop:
         from tectum_ros.node import PerceptionNode
 
-        node, executor = PerceptionNode(), SingleThreadedExecutor()
-        executor.add_node(node)
+        node = PerceptionNode()
         try:
             if node.settings.autostart:
                 node.start()
             prepare_for_frames()
-            while not stop.is_set():
-                executor.spin_once(timeout_sec=0.1)
+            _spin(node, stop)
         finally:
             node.stop()
             node.destroy_node()
@@ -50,10 +59,8 @@ def page() -> None:
         from tectum_ros.page import PageNode
 
         # Not a parameter: anyone on the graph can read those.
-        node, executor = PageNode(os.environ.get("TECTUM_PAGE_TOKEN", "")), SingleThreadedExecutor()
-        executor.add_node(node)
-        while not stop.is_set():
-            executor.spin_once(timeout_sec=0.1)
+        with closing(PageNode(os.environ.get("TECTUM_PAGE_TOKEN", ""))) as node:
+            _spin(node, stop)
 
 
 def doctor() -> None:

@@ -1,7 +1,5 @@
 """Neural maps and the learners built from them. Arrays only: nothing here knows of cameras."""
 
-from typing import Any
-
 from tectum.lazy import on_first_use
 
 # Imported on use: scikit-learn takes a second to load, and the pipeline does without it.

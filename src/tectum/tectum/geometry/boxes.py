@@ -1,19 +1,15 @@
 """Boxes in the image and in space."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 
-import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tectum.geometry.supports import level_axes
-from tectum.geometry.transforms import from_quaternion, to_quaternion, transform_points
-from tectum.records import FILLED, SIDES, Array, Box, Depth, Object
+from tectum.compiled import kernel
+from tectum.geometry.transforms import from_quaternion, rotation_of, to_quaternion, transform_points
+from tectum.records import SIDES, Array, Box, Object
 
-LEVEL_CAMERA_UP = (0.0, -1.0, 0.0)
-MOST_POINTS = 1000
 UNIT_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
@@ -27,14 +23,25 @@ def areas(boxes: Array) -> Array:
 
 def intersections(first: Array, second: Array) -> Array:
     """The area that each box of `first` shares with each of `second`."""
-    low = np.maximum(first[:, None, :2], second[None, :, :2])
-    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    return np.maximum(high - low, 0).prod(axis=2)
+    return _shared(as_array(first), as_array(second).T.copy(), False)
 
 
 def iou(first: Array, second: Array) -> Array:
-    shared = intersections(first, second)
-    return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+    return _shared(as_array(first), as_array(second).T.copy(), True)
+
+
+@kernel("f8[:, ::1](f8[:, :], f8[:, ::1], b1)")
+def _shared(boxes: Array, edges: Array, over_union: bool) -> Array:
+    shared = np.empty((len(boxes), edges.shape[1]))
+    lefts, tops, rights, bottoms = edges[0], edges[1], edges[2], edges[3]
+    for i in range(len(boxes)):
+        left, top, right, bottom = boxes[i]
+        for j in range(len(lefts)):
+            across = max(min(right, rights[j]) - max(left, lefts[j]), 0.0)
+            area = across * max(min(bottom, bottoms[j]) - max(top, tops[j]), 0.0)
+            both = (right - left) * (bottom - top) + (rights[j] - lefts[j]) * (bottoms[j] - tops[j])
+            shared[i, j] = area / max(both - area, 1e-9) if over_union else area
+    return shared
 
 
 def best_pairs(affinity: Array, least: float) -> list[tuple[int, int]]:
@@ -48,57 +55,6 @@ def side_of(heading: float) -> str | None:
     """The `facing` of a heading, anticlockwise from the viewing ray; None between two of them."""
     quarters = heading / (np.pi / 2)
     return SIDES[round(quarters) % 4] if abs(quarters - round(quarters)) <= 35 / 90 else None
-
-
-def lift(found: Object, rows: Array, columns: Array, depth: Depth, foot: float) -> Object:
-    """Give an object the distance and the upright 3D box of these cells of the depth grid.
-
-    A box that ends within `foot` metres of its support is stood on it.
-    """
-    assert depth.metres is not None and depth.confidence is not None and depth.camera
-    measured = depth.confidence[rows, columns] > FILLED
-    if not measured.any():
-        return found
-    step = 1 + np.count_nonzero(measured) // MOST_POINTS
-    rows, columns = rows[measured][::step], columns[measured][::step]
-    points = depth.camera.unproject(columns, rows, depth.metres[rows, columns])
-    distance = float(np.median(points[:, 2]))
-
-    axes = level_axes(np.array(depth.supports[0].normal if depth.supports else LEVEL_CAMERA_UP))
-    # Depth strays along the ray at an outline; the extremes would stretch the box.
-    by_depth = np.argsort(points[:, 2], kind="stable")
-    strays = len(points) // (200 if depth.source == "depth" else 30)
-    core = points[np.sort(by_depth[strays : len(points) - strays])]
-    middle, (length, width), degrees = cv2.minAreaRect((core @ axes[:2].T).astype(np.float32))
-    if width > length:
-        length, width, degrees = width, length, degrees + 90
-    yaw = np.radians((degrees + 90) % 180 - 90)
-    heights = points @ axes[2]
-    bottom, top = heights.min(), heights.max()
-    if depth.elevation is not None:
-        gap = depth.elevation[rows, columns][np.argmin(heights)]
-        if 0 < gap < foot:
-            bottom -= gap
-    turn = np.array([[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
-    position = axes.T @ (*middle, (bottom + top) / 2)
-    size = (float(length), float(width), float(top - bottom))
-    return replace(
-        found,
-        position=tuple(position.tolist()),
-        size=size,
-        orientation=to_quaternion(axes.T @ turn),
-        # The far side is hidden, so the centre is known only to a share of the size.
-        covariance=ray_covariance(position, depth.error * distance**2, 0.1 * max(size)),
-        distance=distance,
-        distance_source=depth.source,
-        points=core.astype(np.float32),
-    )
-
-
-def ray_covariance(position: Array, along: float, around: float) -> tuple[float, ...]:
-    """Of a point whose depth deviates by `along`, besides `around` in every direction."""
-    ray = position / position[2]
-    return tuple((along**2 * np.outer(ray, ray) + around**2 * np.eye(3)).ravel().tolist())
 
 
 def corners(found: Object) -> Array | None:
@@ -116,7 +72,7 @@ def moved(found: Object, transform: Array) -> Object:
     rotation = transform[:3, :3]
     orientation, velocity, covariance = found.orientation, found.velocity, found.covariance
     if orientation is not None:
-        orientation = to_quaternion(transform @ from_quaternion(orientation, (0, 0, 0)))
+        orientation = to_quaternion(rotation @ rotation_of(orientation))
     if velocity is not None:
         velocity = tuple((rotation @ velocity).tolist())
     if covariance is not None:
@@ -126,8 +82,7 @@ def moved(found: Object, transform: Array) -> Object:
     points = (
         None if found.points is None else transform_points(transform, found.points).astype("f4")
     )
-    return replace(
-        found,
+    return found.but(
         position=position,
         orientation=orientation,
         velocity=velocity,

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tectum.compiled import kernel
-from tectum.geometry.supports import elevation_map
+from tectum.geometry.supports import elevation_map, rays
 from tectum.records import Array, Camera, Support
 
 CAMBER = 0.01
@@ -24,16 +24,40 @@ def free_area(
     falls away from its plane.
     """
     height = elevation_map(metres, camera, [(ground, np.empty(0))], 0.0)
-    x = (np.arange(camera.width, dtype=np.float32) - camera.cx) / camera.fx
-    y = (np.arange(camera.height, dtype=np.float32) - camera.cy) / camera.fy
-    rays = (1 + x * x + (y * y)[:, None]).astype(np.float32, copy=False)
-    ranges = np.sqrt(np.maximum(metres**2 * rays - (np.float32(ground.offset) - height) ** 2, 0))
+    ranges = _ranges(metres, *rays(camera), height, ground.offset)
     limits = _first_obstacles(metres, height, ranges, camera.fy, 1.5 * clearance)
     # A column or two of noise is no obstacle, and an obstacle's outline is blurred.
     limits = cv2.erode(cv2.medianBlur(limits[None], 3), np.ones((1, WIDENING)))
-    free = (metres < reach) & (ranges < limits - np.float32(BERTH * clearance))
-    free &= np.abs(height) < clearance + np.float32(CAMBER) * ranges
-    return cv2.morphologyEx(free.view(np.uint8) * np.uint8(255), cv2.MORPH_CLOSE, np.ones((3, 3)))
+    free = _level_within(metres, height, ranges, limits[0] - BERTH * clearance, reach, clearance)
+    return cv2.morphologyEx(free, cv2.MORPH_CLOSE, np.ones((3, 3)))
+
+
+@kernel("f4[:, ::1](f4[:, ::1], f4[::1], f4[::1], f4[:, ::1], f4)")
+def _ranges(metres: Array, across: Array, down: Array, height: Array, eye: float) -> Array:
+    """How far along the ground each point is from the camera's foot."""
+    ranges = np.empty_like(metres)
+    for row in range(len(down)):
+        for column in range(len(across)):
+            x, y, z = across[column], down[row], metres[row, column]
+            drop = eye - height[row, column]
+            square = z * z * (np.float32(1) + x * x + y * y) - drop * drop
+            ranges[row, column] = np.sqrt(np.float32(0) if square < 0 else square)
+    return ranges
+
+
+@kernel("u1[:, ::1](f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1], f4, f4)")
+def _level_within(
+    metres: Array, height: Array, ranges: Array, limits: Array, reach: float, clearance: float
+) -> Array:
+    free = np.empty(metres.shape, np.uint8)
+    for row in range(len(metres)):
+        for column in range(len(limits)):
+            far = ranges[row, column]
+            level = abs(height[row, column]) < clearance + np.float32(CAMBER) * far
+            free[row, column] = 255 * (
+                level & (metres[row, column] < reach) & (far < limits[column])
+            )
+    return free
 
 
 @kernel("f4[::1](f4[:, ::1], f4[:, ::1], f4[:, ::1], f8, f8)")

@@ -119,22 +119,25 @@ def _sum_gradients(left: Array, right: Array, disparity: Array, sums: Array) -> 
     """Mean gradient g and brightness error e of each cell's full-size pixels, and products."""
     rows, columns = disparity.shape
     height, width = left.shape
-    share = np.float32(0.25)
+    share, half, one = np.float32(0.25), np.float32(0.5), np.uint32(1)
+    # Unsigned indices spare Numba a test for negative ones.
+    firsts = ((np.arange(columns) + 0.5) * width / columns - 0.5).astype(np.uint32)
     for row in range(rows):
         top = max(int((row + 0.5) * height / rows - 0.5), 0)
+        both = (np.uint32(top), np.uint32(min(top + 1, height - 1)))
         for column in range(columns):
-            first = int((column + 0.5) * width / columns - 0.5)
+            first = firsts[column]
             seen_at = np.float32(first) - disparity[row, column]
             if not (1 <= seen_at <= first < width - 3):
                 continue
-            whole = int(seen_at)
+            whole = np.uint32(seen_at)
             part = seen_at - np.float32(whole)
             sg = se = sgg = sge = see = np.float32(0)
-            for y in (top, min(top + 1, height - 1)):
-                for k in range(2):
+            for y in both:
+                for k in (np.uint32(0), one):
                     x, near = first + k, np.float32(right[y, whole + k])
-                    g = (np.float32(left[y, x + 1]) - np.float32(left[y, x - 1])) * np.float32(0.5)
-                    e = near + part * (np.float32(right[y, whole + k + 1]) - near)
+                    g = (np.float32(left[y, x + one]) - np.float32(left[y, x - one])) * half
+                    e = near + part * (np.float32(right[y, whole + k + one]) - near)
                     e -= np.float32(left[y, x])
                     sg, se, sgg, sge, see = sg + g, se + e, sgg + g * g, sge + g * e, see + e * e
             sums[0, row, column], sums[1, row, column] = sg * share, se * share

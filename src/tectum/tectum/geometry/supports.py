@@ -1,6 +1,7 @@
 """The ground and the tables on it, and the height of every pixel over them."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -22,12 +23,11 @@ Outlined = tuple[Support, Array]
 """A support, and the 3D corners of its convex outline."""
 
 
-def level_axes(normal: Array) -> Array:
-    """Rows: the directions right, ahead and up on a plane with this normal."""
-    right = np.array([1.0, 0, 0]) - normal[0] * normal
-    right /= np.linalg.norm(right)
-    (nx, ny, nz), (rx, ry, rz) = normal, right
-    return np.array([right, (ny * rz - nz * ry, nz * rx - nx * rz, nx * ry - ny * rx), normal])
+def level_axes(normal: Sequence[float]) -> Array:
+    """Rows: the directions right, ahead and up on a plane with this unit normal."""
+    x, y, z = normal
+    level = math.hypot(y, z)
+    return np.array(((level, -x * y / level, -x * z / level), (0, z / level, -y / level), normal))
 
 
 def find_supports(
@@ -43,8 +43,7 @@ def find_supports(
     found: list[Outlined] = []
     while len(found) < limit and len(planes) and np.count_nonzero(open_cells) >= least:
         points = grid[open_cells]
-        gaps = np.abs(planes[:, :3] @ points.T + planes[:, 3:])
-        votes = np.maximum(tolerance - gaps, 0).sum(axis=1)
+        votes = _votes(planes, points.T.copy(), tolerance)
         # A wall ahead looks like a table seen from above, so the more level reading wins.
         best = planes[np.argmax(votes * (0.05 + planes[:, 1] ** 2))]
         normal, offset = _refit(points, best[:3], best[3], tolerance)
@@ -84,13 +83,47 @@ def _propose_planes(grid: Array, valid: Array) -> Array:
     return planes[level & (planes[:, 3] > 0)][:HYPOTHESES]
 
 
+@kernel("f4[::1](f4[:, :], f4[:, ::1], f4)", fastmath=True)
+def _votes(planes: Array, coordinates: Array, tolerance: float) -> Array:
+    """A point votes for a plane by how far within the tolerance it lies."""
+    votes, xs, ys, zs = (
+        np.zeros(len(planes), np.float32),
+        coordinates[0],
+        coordinates[1],
+        coordinates[2],
+    )
+    for k in range(len(planes)):
+        (a, b, c, offset), total = planes[k], np.float32(0)
+        for n in range(len(xs)):
+            gap = abs(a * xs[n] + b * ys[n] + c * zs[n] + offset)
+            total += max(tolerance - gap, np.float32(0))
+        votes[k] = total
+    return votes
+
+
+@kernel("f8[:, ::1](f4[:, ::1], f8[::1], f8, f8)")
+def _inlier_sums(points: Array, normal: Array, offset: float, tolerance: float) -> Array:
+    """The sums of products of x, y, z and 1."""
+    sums = np.zeros((4, 4))
+    for n in range(len(points)):
+        terms = (points[n, 0], points[n, 1], points[n, 2], np.float32(1))
+        if (
+            abs(normal[0] * terms[0] + normal[1] * terms[1] + normal[2] * terms[2] + offset)
+            < tolerance
+        ):
+            for i in range(4):
+                for j in range(4):
+                    sums[i, j] += np.float64(terms[i]) * terms[j]
+    return sums
+
+
 def _refit(points: Array, normal: Array, offset: float, tolerance: float) -> tuple[Array, float]:
     for _ in range(3):
-        inliers = points[np.abs(points @ normal + offset) < tolerance]
-        if len(inliers) < 3:
+        sums = _inlier_sums(points, normal.astype(float), offset, tolerance)
+        if sums[3, 3] < 3:
             break
-        centre = inliers.mean(axis=0, dtype=float)
-        fitted = np.linalg.eigh((inliers - centre).T @ (inliers - centre))[1][:, 0]
+        centre = sums[3, :3] / sums[3, 3]
+        fitted = np.linalg.eigh(sums[:3, :3] - sums[:3, 3:] * centre)[1][:, 0]
         normal = fitted if fitted @ normal > 0 else -fitted
         offset = -centre @ normal
     return normal.astype(float), float(offset)
@@ -99,7 +132,7 @@ def _refit(points: Array, normal: Array, offset: float, tolerance: float) -> tup
 def _outline(grid: Array, members: Array, normal: Array) -> tuple[Array, float]:
     _, patches, stats, _ = cv2.connectedComponentsWithStats(members)
     points = grid[patches == 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA])]
-    flat = (points @ level_axes(normal)[:2].T).astype(np.float32)
+    flat = (points @ level_axes(normal.tolist())[:2].T).astype(np.float32)
     hull = cv2.convexHull(flat, returnPoints=False).ravel()
     return points[hull], cv2.contourArea(flat[hull])
 
@@ -107,14 +140,18 @@ def _outline(grid: Array, members: Array, normal: Array) -> tuple[Array, float]:
 def elevation_map(metres: Array, camera: Camera, supports: list[Outlined], slack: float) -> Array:
     """Height over the highest support under each pixel. Only the lowest support is endless."""
     elevation = np.full(metres.shape, np.nan, np.float32)
-    rays_x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
-    rays_y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)
     for rank, (support, outline) in enumerate(supports):
-        normal = np.array(support.normal)
-        fences = _fences(outline, normal, 2 * slack) if rank else np.empty((0, 4))
-        plane, floor = np.append(normal, support.offset), -slack if rank else -np.inf
-        _raise_over(metres, rays_x, rays_y, plane, fences, floor, elevation)
+        plane = (*support.normal, support.offset)
+        fences = _fences(outline, np.array(support.normal), 2 * slack) if rank else ()
+        planes = np.array([plane, *fences], np.float32)
+        _raise_over(metres, *rays(camera), planes, -slack if rank else -np.inf, elevation)
     return elevation
+
+
+def rays(camera: Camera) -> tuple[Array, Array]:
+    """Of each column, x over z; and of each row, y over z."""
+    across, down = np.arange(camera.width) - camera.cx, np.arange(camera.height) - camera.cy
+    return (across / camera.fx).astype(np.float32), (down / camera.fy).astype(np.float32)
 
 
 def _fences(outline: Array, normal: Array, margin: float) -> Array:
@@ -124,25 +161,24 @@ def _fences(outline: Array, normal: Array, margin: float) -> Array:
     return np.column_stack([inward, margin - np.sum(inward * outline, axis=1)])
 
 
-@kernel("void(f4[:, ::1], f4[::1], f4[::1], f8[::1], f8[:, ::1], f8, f4[:, ::1])")
+@kernel("void(f4[:, ::1], f4[::1], f4[::1], f4[:, ::1], f4, f4[:, ::1])")
 def _raise_over(
-    metres: Array,
-    rays_x: Array,
-    rays_y: Array,
-    plane: Array,
-    fences: Array,
-    floor: float,
-    out: Array,
+    metres: Array, across: Array, down: Array, planes: Array, floor: float, out: Array
 ) -> None:
-    for row in range(metres.shape[0]):
-        for column in range(metres.shape[1]):
-            z = metres[row, column]
-            x, y = rays_x[column] * z, rays_y[row] * z
-            height = plane[0] * x + plane[1] * y + plane[2] * z + plane[3]
-            if not height > floor:
-                continue
-            for k in range(len(fences)):
-                if fences[k, 0] * x + fences[k, 1] * y + fences[k, 2] * z + fences[k, 3] < 0:
-                    break
-            else:
-                out[row, column] = height
+    """The height over the first plane, where that is above the floor and within all others."""
+    heights = np.empty(len(across), np.float32)
+    for row in range(len(down)):
+        depths, written = metres[row], out[row]
+        for k in range(len(planes)):
+            a, b, c, offset = planes[k]
+            rise, left = b * down[row] + c, 0
+            for column in range(len(across)):
+                height = (a * across[column] + rise) * depths[column] + offset
+                if k:
+                    height = heights[column] if height >= 0 else np.float32(np.nan)
+                heights[column] = height
+                left += height > floor
+            if not left:
+                break
+        for column in range(len(across)):
+            written[column] = heights[column] if heights[column] > floor else written[column]

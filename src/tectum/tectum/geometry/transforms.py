@@ -1,5 +1,6 @@
 """Rigid transforms as 4 x 4 matrices, and a tree of them that changes in time."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,13 +24,39 @@ def rigid(rotation: Array, translation: Sequence[float] | Array) -> Array:
     return matrix
 
 
+def rotation_of(quaternion: Sequence[float]) -> Array:
+    """Of (x, y, z, w). SciPy takes ten times as long for a single one, in either direction."""
+    x, y, z, w = quaternion
+    scale = 2 / (x * x + y * y + z * z + w * w)
+    xx, xy, xz, xw = (scale * x * other for other in quaternion)
+    yy, yz, yw, zz, zw = scale * y * y, scale * y * z, scale * y * w, scale * z * z, scale * z * w
+    rows = (1 - yy - zz, xy - zw, xz + yw), (xy + zw, 1 - xx - zz, yz - xw)
+    return np.array((*rows, (xz - yw, yz + xw, 1 - xx - yy)))
+
+
 def from_quaternion(quaternion: Sequence[float], translation: Sequence[float]) -> Array:
-    return rigid(Rotation.from_quat(quaternion).as_matrix(), translation)
+    return rigid(rotation_of(quaternion), translation)
 
 
 def to_quaternion(matrix: Array) -> tuple[float, ...]:
-    """The rotation of a matrix as (x, y, z, w)."""
-    return tuple(Rotation.from_matrix(matrix[:3, :3]).as_quat(canonical=True).tolist())
+    """The rotation of a matrix as (x, y, z, w), with w not negative."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrix[:3, :3].tolist()
+    # Each row is the quaternion times one of its own parts; the largest part is the most exact.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    parts = [xx, yy, zz, xx + yy + zz]
+    x, y, z, w = rows[parts.index(max(parts))]
+    length = math.copysign(math.hypot(x, y, z, w), w)
+    return x / length, y / length, z / length, w / length
+
+
+def turn_about_z(angle: float) -> Array:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array(((cos, -sin, 0), (sin, cos, 0), (0, 0, 1)))
 
 
 def transform_points(matrix: Array, points: Array) -> Array:

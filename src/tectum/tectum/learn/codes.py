@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tectum.compiled import kernel
 from tectum.errors import TectumError
 from tectum.records import Array, Axis
 
@@ -82,18 +83,28 @@ class ScalarCode:
 
     def peak(self, activity: Array) -> tuple[Array, Array]:
         """Place and height of the highest bump, read between the neurons."""
-        top = activity.argmax(axis=-1)
-        middle = np.clip(top, 1, self.neurons - 2)
-        three = np.take_along_axis(activity, middle[..., None] + np.array([-1, 0, 1]), axis=-1)
+        places, heights = _peaks(np.array(activity, float, order="C").reshape(-1, self.neurons))
+        return places.reshape(activity.shape[:-1]), heights.reshape(activity.shape[:-1])
+
+
+@kernel("UniTuple(f8[::1], 2)(f8[:, ::1])")
+def _peaks(activity: Array) -> tuple[Array, Array]:
+    count, last = len(activity), activity.shape[1] - 1
+    places, heights = np.full(count, np.nan), np.zeros(count)
+    for n, row in enumerate(activity):
+        top = row.argmax()
+        if not row[top] > 0:
+            continue
+        middle = min(max(top, 1), last - 1)
+        three = row[middle - 1 : middle + 2]
         # The logarithm of a Gaussian is a parabola, which three neurons fix exactly.
-        left, centre, right = np.moveaxis(np.log(np.maximum(three, 1e-30, dtype=float)), -1, 0)
+        left, centre, right = np.log(np.maximum(three, 1e-30))
         bend, rise = left - 2 * centre + right, (right - left) / 2
-        smooth = (bend < 0) & (three > 0).all(axis=-1)
-        shift = np.where(smooth, -rise / np.minimum(bend, -1e-12), top - middle)
-        shift = np.clip(shift, -1, 1)
-        height = np.exp(centre + rise * shift + bend * shift**2 / 2)
-        heard = activity.max(axis=-1) > 0
-        return np.where(heard, (middle + shift) / (self.neurons - 1), np.nan), height * heard
+        shift = -rise / min(bend, -1e-12) if bend < 0 < three.min() else top - middle
+        shift = min(max(shift, -1), 1)
+        places[n] = (middle + shift) / last
+        heights[n] = np.exp(centre + rise * shift + bend * shift**2 / 2)
+    return places, heights
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ local one, which reads between the units, reaches a little beyond them, and know
 
 import numpy as np
 
+from tectum.compiled import kernel
 from tectum.records import Array
 
 LEAST_SAMPLES = 5.0
@@ -37,15 +38,16 @@ class LocalMoments:
         if (missing := classes.max(initial=-1) + 1 - len(self.sums)) > 0:
             self.sums = np.concatenate([self.sums, np.zeros((missing, *self.sums.shape[1:]))])
         terms = np.column_stack([np.ones(len(places)), places])
-        for kind, unit, term, weight in zip(classes, units, terms, weights, strict=True):
+        products = weights[:, None, None] * (terms[:, :, None] * terms[:, None])
+        for kind, unit, product in zip(classes.tolist(), units.tolist(), products, strict=True):
             cell = self.sums[kind, unit]
-            cell += weight * np.outer(term, term)
+            cell += product
             cell *= CAPACITY / max(cell[0, 0], CAPACITY)
 
     def predict(self, classes: Array, places: Array, axis: int) -> tuple[Array, Array]:
         """Place and spread on one axis, from the class and the others. NaN without a basis."""
         estimate, spread = np.full((2, len(places)), np.nan)
-        rows = np.flatnonzero(np.isin(classes, self._known()))
+        rows = np.flatnonzero((classes[:, None] == self._known()).any(axis=1))
         if not len(rows):
             return estimate, spread
         places = places[rows]
@@ -84,9 +86,10 @@ class LocalMoments:
 
     def _fit(self, classes: Array, places: Array) -> tuple[Array, ...]:
         """The usable axes, how far each is beyond the familiar, and the local Gaussian."""
-        cells = self.sums[classes]
-        _, centre, scatter = _gaussian(cells.sum(axis=1))
-        common = self._common_scatter()
+        totals = self.sums.sum(axis=1)
+        _, centre, scatter = _gaussian(totals[classes])
+        counts, _, scatters = _gaussian(totals[self._known()])
+        common = (counts @ scatters.swapaxes(0, 1)) / counts.sum()  # within a class, on average
         variance = np.maximum(np.diagonal(scatter, axis1=1, axis2=2), np.diagonal(common))
         floor = np.where(self._minor, MINOR_RESOLUTION, RESOLUTION) ** 2
         deviation = np.sqrt(variance + floor)
@@ -94,14 +97,9 @@ class LocalMoments:
         given = gap < STRANGE * deviation
         beyond = np.where(given & ~self._minor, np.maximum(gap - FAMILIAR * deviation, 0), 0)
 
-        counts = cells[:, :, 0, 0]
-        means = cells[:, :, 0, 1:] / np.maximum(counts, 1e-9)[..., None]
-        apart = np.where(given[:, None], (means - places[:, None]) / deviation[:, None], 0)
-        remoteness = np.where(counts > 0, (apart**2).sum(axis=2), np.inf)
-        remoteness -= remoteness.min(axis=1, keepdims=True)
-        # Every unit keeps a small say, which steadies the law where the near ones hold little.
-        say = np.exp(-0.5 * remoteness / self.locality**2) + 0.01 * self.locality**4
-        pooled = np.einsum("nu,nuij->nij", say / say.max(axis=1, keepdims=True), cells)
+        pooled = _pooled(
+            self.sums, classes, np.where(given, places, np.nan), deviation, self.locality
+        )
         count, mean, covariance = _gaussian(pooled)
         # A class that was seen over a narrow range borrows its slopes from the others.
         own = np.trace(scatter, axis1=1, axis2=2)[:, None, None]
@@ -109,10 +107,31 @@ class LocalMoments:
         blur = np.where(self._minor, floor + MINOR_RIDGE * variance, floor / 16)
         return given, beyond, count, mean, covariance + borrowed, blur
 
-    def _common_scatter(self) -> Array:
-        """The covariance within a class, averaged over all classes."""
-        counts, _, scatters = _gaussian(self.sums.sum(axis=1)[self._known()])
-        return np.average(scatters, axis=0, weights=counts)
+
+@kernel("f8[:, :, ::1](f8[:, :, :, :], i8[:], f8[:, :], f8[:, :], f8)", checked=True)
+def _pooled(
+    sums: Array, classes: Array, places: Array, deviations: Array, locality: float
+) -> Array:
+    """The sums of each sample's class, over the units near its places."""
+    _, units, terms, _ = sums.shape
+    pooled, remoteness = np.zeros((len(places), terms, terms)), np.empty(units)
+    # Every unit keeps a small say, which steadies the law where the near ones hold little.
+    floor = 0.01 * locality**4
+    for n, kind in enumerate(classes):
+        for unit in range(units):
+            count = sums[kind, unit, 0, 0]
+            remoteness[unit] = 0 if count > 0 else np.inf
+            for axis in range(terms - 1 if count > 0 else 0):
+                gap = sums[kind, unit, 0, axis + 1] / max(count, 1e-9) - places[n, axis]
+                remoteness[unit] += 0 if np.isnan(gap) else (gap / deviations[n, axis]) ** 2
+        least = remoteness.min()
+        for unit in range(units):
+            if remoteness[unit] < np.inf:
+                say = (np.exp((least - remoteness[unit]) / 2 / locality**2) + floor) / (1 + floor)
+                for i in range(terms):
+                    for j in range(terms):
+                        pooled[n, i, j] += say * sums[kind, unit, i, j]
+    return pooled
 
 
 def _gaussian(sums: Array) -> tuple[Array, Array, Array]:

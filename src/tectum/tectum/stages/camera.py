@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.geometry.boxes import as_array
 from tectum.geometry.lenses import pinhole, rectify, rectify_pixels
 from tectum.io.pictures import MAX_PIXELS
 from tectum.records import Array, Calibration, Capture, Frame, Object, ObjectArray, Ranging
@@ -42,7 +43,7 @@ class CameraStage(Stage[CameraSettings]):
         if lens is not None:
             camera = pinhole(lens, right_lens)
             image, depth = (None if x is None else rectify(x, lens) for x in (image, depth))
-            boxes = tuple(_rectify_box(found, lens) for found in boxes)
+            boxes = _rectify_boxes(boxes, lens)
         elif not self._warned:
             self._warned = True
             log.warning("the camera is uncalibrated, so results are 2D only; give a calibration")
@@ -105,8 +106,12 @@ def _check_sizes(capture: Capture) -> None:
             )
 
 
-def _rectify_box(found: Object, lens: Calibration) -> Object:
-    left, top, right, bottom = found.box
+def _rectify_boxes(objects: tuple[Object, ...], lens: Calibration) -> tuple[Object, ...]:
+    """Each edge goes where its middle does."""
+    if not objects:
+        return ()
+    left, top, right, bottom = as_array([found.box for found in objects]).T
     x, y = (left + right) / 2, (top + bottom) / 2
-    sides = rectify_pixels(np.array([(left, y), (x, top), (right, y), (x, bottom)], float), lens)
-    return replace(found, box=tuple(sides[range(4), (0, 1, 0, 1)].tolist()))
+    middles = np.column_stack([left, y, x, top, right, y, x, bottom]).reshape(-1, 2)
+    boxes = rectify_pixels(middles, lens).reshape(-1, 8)[:, (0, 3, 4, 7)].tolist()
+    return tuple(found.but(box=tuple(box)) for found, box in zip(objects, boxes, strict=True))

@@ -60,7 +60,9 @@ class DepthStage(Stage[DepthSettings]):
         metres, confidence, error = self._measure(source, frame, ranging, grid)
 
         flatness, reach = self.settings.flatness, self.settings.reach
-        measured = np.where(confidence > FILLED, metres, np.float32(np.nan))
+        measured = metres
+        if source != "depth":  # whose every reading is measured
+            measured = np.where(confidence > FILLED, metres, np.float32(np.nan))
         outlined = find_supports(measured, grid, flatness, reach, self.settings.supports)
         supports = tuple(support for support, _ in outlined)
         elevation = free = None

@@ -1,11 +1,11 @@
 """The finished objects."""
 
 import math
-from dataclasses import replace
 
 from pydantic import Field
 
-from tectum.geometry.boxes import moved, ray_covariance
+from tectum.geometry.boxes import moved
+from tectum.geometry.lifting import ray_covariance
 from tectum.records import Camera, Frame, Header, NeuralMap, Object, ObjectArray
 from tectum.stages.base import FRAME, OBJECTS, RECOGNIZED, Settings, Stage, fixed, map_topic
 
@@ -44,16 +44,15 @@ class LocatorStage(Stage[LocatorSettings]):
 def _with_guess(found: Object, distance: float, spread: float, camera: Camera | None) -> Object:
     if math.isnan(distance) or camera is None:
         return found
-    found = replace(found, learned_distance=distance, learned_spread=spread)
+    found = found.but(learned_distance=distance, learned_spread=spread)
     if found.distance is not None:
         return found
     left, top, right, bottom = found.box
     position = camera.unproject((left + right - 1) / 2, (top + bottom - 1) / 2, distance)
     width = (right - left) * distance / camera.fx
-    return replace(
-        found,
+    return found.but(
         distance=distance,
         distance_source="learned",
         position=tuple(position.tolist()),
-        covariance=ray_covariance(position, spread, 0.25 * width),
+        covariance=ray_covariance(position.tolist(), spread, 0.25 * width),
     )

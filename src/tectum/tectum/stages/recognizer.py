@@ -1,7 +1,5 @@
 """Names for the objects that were taught."""
 
-from dataclasses import replace
-
 from pydantic import Field
 
 from tectum.records import UNKNOWN, Array, Frame, Object, ObjectArray, StrangerArray
@@ -91,4 +89,4 @@ class RecognizerStage(Stage[RecognizerSettings]):
 
     def _named(self, found: Object) -> Object:
         label, probability = verdict(self._tracks[found.id].looks)
-        return found if label == UNKNOWN else replace(found, label=label, score=probability)
+        return found if label == UNKNOWN else found.but(label=label, score=probability)

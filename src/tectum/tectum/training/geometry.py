@@ -99,7 +99,7 @@ def _shape(found: Object, shot: Shot, size: Sequence[float]) -> Array:
     """Its outline, the relief of its surface, and its extent."""
     assert found.mask is not None and found.points is not None and found.size
     outline = cv2.resize(found.mask, (6, 5), interpolation=cv2.INTER_AREA).ravel() / 255
-    _, ahead, up = level_axes(np.array(shot.depth.supports[0].normal)) @ found.points.T
+    _, ahead, up = level_axes(shot.depth.supports[0].normal) @ found.points.T
     layers = np.digitize(up, np.linspace(up.min(), up.max(), 6)[1:-1])
     relief = np.bincount(layers, ahead - ahead.mean(), 5) / np.bincount(layers, minlength=5).clip(1)
     return np.concatenate([outline, 2 * np.tanh(relief / size[1]), np.divide(found.size, size)])

@@ -27,23 +27,13 @@ class BoxFilter:
         self._particles = np.zeros((PARTICLES, 4, 5))
         self.box, self.drift = box, np.zeros(4)
         """The best guess, and the pixels a second of each edge."""
-        _start(self._particles, box, NOISE, FIRST_SPEED)
+        _start(self._particles, box)
 
     def update(self, elapsed: float, carried: Array, seen: Array, doubt: float) -> None:
         """`carried` is the last `box` after the camera's motion; `doubt` scales the noise."""
         chances = self._random.random(PARTICLES + 1)
-        swerving = chances[1:] < max(SWERVES * elapsed, 2 / PARTICLES)
         self.box, self.drift = _step(
-            self._particles,
-            self.box,
-            carried,
-            seen,
-            elapsed,
-            doubt * NOISE,
-            AGILITY,
-            SHAKE,
-            np.where(swerving, SWERVE, 1.0),
-            chances[0],
+            self._particles, self.box, carried, seen, elapsed, doubt, chances
         )
 
 
@@ -56,39 +46,37 @@ def _coordinates(box: Array) -> tuple[Array, Array]:
     return np.array((*middle, np.log(width), np.log(height))), np.array((size, size, 1.0, 1.0))
 
 
-@kernel("void(f8[:, :, ::1], f8[::1], f8[::1], f8[::1])")
-def _start(particles: Array, box: Array, noise: Array, speed: Array) -> None:
+@kernel("void(f8[:, :, ::1], f8[::1])")
+def _start(particles: Array, box: Array) -> None:
     place, unit = _coordinates(box)
     particles[:, :, PLACE] = place
-    particles[:, :, PLACE_VARIANCE] = (noise * unit) ** 2
-    particles[:, :, SPEED_VARIANCE] = (speed * unit) ** 2
+    particles[:, :, PLACE_VARIANCE] = (NOISE * unit) ** 2
+    particles[:, :, SPEED_VARIANCE] = (FIRST_SPEED * unit) ** 2
 
 
-@kernel(f"UniTuple(f8[::1], 2)(f8[:, :, ::1], {'f8[::1], ' * 3} f8, {'f8[::1], ' * 4} f8)")
+@kernel("UniTuple(f8[::1], 2)(f8[:, :, ::1], f8[::1], f8[::1], f8[::1], f8, f8, f8[::1])")
 def _step(
     particles: Array,
     last: Array,
     carried: Array,
     seen: Array,
     elapsed: float,
-    noise: Array,
-    agility: Array,
-    shake: Array,
-    swerves: Array,
-    chance: float,
+    doubt: float,
+    chances: Array,
 ) -> tuple[Array, Array]:
     measured, unit = _coordinates(seen)
     shift = _coordinates(carried)[0] - _coordinates(last)[0]
     count, fit = len(particles), np.zeros(len(particles))
     for n in range(count):
+        swerve = SWERVE if chances[n + 1] < max(SWERVES * elapsed, 2 / PARTICLES) else 1.0
         for axis in range(4):
             place, speed, pp, ps, ss = particles[n, axis]
-            wander = elapsed * (swerves[n] * unit[axis]) ** 2
-            push = wander * agility[axis] ** 2
-            pp += elapsed * (2 * ps + elapsed * (ss + push / 3)) + wander * shake[axis] ** 2
+            wander = elapsed * (swerve * unit[axis]) ** 2
+            push = wander * AGILITY[axis] ** 2
+            pp += elapsed * (2 * ps + elapsed * (ss + push / 3)) + wander * SHAKE[axis] ** 2
             ps, ss = ps + elapsed * (ss + push / 2), ss + push
             place += shift[axis] + speed * elapsed
-            spread = pp + (noise[axis] * unit[axis]) ** 2 + 1e-12
+            spread = pp + (doubt * NOISE[axis] * unit[axis]) ** 2 + 1e-12
             error = measured[axis] - place
             # Student's t, so that one stray box does not pass for a swerve.
             fit[n] -= 2.5 * np.log1p(error**2 / spread / 4) + 0.5 * np.log(spread)
@@ -99,10 +87,12 @@ def _step(
             particles[n, axis, SPEED_VARIANCE] = ss - ps * ps / spread
     weights = np.exp(fit - fit.max())
     weights /= weights.sum()
-    mean = np.zeros((4, 5))
+    mean = np.zeros((4, 2))
     for n in range(count):
-        mean += weights[n] * particles[n]
-    drawn = np.searchsorted(np.cumsum(weights), (chance + np.arange(count)) / count)
+        for axis in range(4):
+            mean[axis, PLACE] += weights[n] * particles[n, axis, PLACE]
+            mean[axis, SPEED] += weights[n] * particles[n, axis, SPEED]
+    drawn = np.searchsorted(np.cumsum(weights), (chances[0] + np.arange(count)) / count)
     particles[:] = particles[np.minimum(drawn, count - 1)]
     middle, half = mean[:2, PLACE], np.exp(mean[2:, PLACE]) / 2
     speed, growth = mean[:2, SPEED], half * mean[2:, SPEED]

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from tectum.errors import TectumError
 from tectum.records import Array
-from tectum.vision.network.runtime import DEVIATION, MEAN
+from tectum.vision.network.runtime import as_batch
 from tectum.vision.network.weights import WEIGHTS_FILE, model_file
 
 SHORT_SIDE, LONG_SIDE = 800, 1333
@@ -44,8 +44,8 @@ class Detr:
         """For each of its queries, a box and the probability of each class."""
         height, width = image.shape[:2]
         zoom = min(SHORT_SIDE / min(height, width), LONG_SIDE / max(height, width))
-        rgb = cv2.resize(image, None, fx=zoom, fy=zoom)[..., ::-1] * np.float32(1 / 255)
-        pixels = torch.tensor((rgb - MEAN) / DEVIATION, device=self._device).permute(2, 0, 1)[None]
+        batch = torch.from_numpy(as_batch([cv2.resize(image, None, fx=zoom, fy=zoom)]))
+        pixels = batch.to(self._device, memory_format=torch.channels_last)
         found = self._transformer(self._resnet(pixels))
         probabilities = self._linear(found, "class_labels_classifier").softmax(-1)
         for layer in range(3):

@@ -11,7 +11,7 @@ import numpy as np
 from tectum.compiled import kernel
 from tectum.errors import TectumError
 from tectum.records import Array
-from tectum.vision.network.runtime import network_graph, open_session, reporting
+from tectum.vision.network.runtime import as_batch, network_graph, open_session, reporting
 from tectum.vision.network.weights import DEFAULT_MODEL
 
 MOST_PIXELS = 520_000
@@ -19,7 +19,7 @@ MOST_PIXELS = 520_000
 TAPS = ("0.0", "1.1", "2.2", "3.1", "4.2")
 STRIDES = (4, 8, 16, 16, 32)
 CHANNELS = (16, 24, 40, 48, 96)
-MEAN_RGB, DEVIATION = (124, 116, 104), 57.6
+MEAN, DEVIATION = np.array([124, 116, 104], "f4") / 255, np.full(3, 57.6 / 255, "f4")
 
 
 class Backbone:
@@ -37,8 +37,7 @@ class Backbone:
 
     def maps(self, images: Sequence[Array]) -> list[Array]:
         """Each tap's maps (n, channels, rows, columns), of BGR images whose sides 32 divides."""
-        batch = cv2.dnn.blobFromImages(images, 1 / DEVIATION, mean=MEAN_RGB, swapRB=True)
-        return self._session.run(None, {"image": batch})
+        return self._session.run(None, {"image": as_batch(images, MEAN, DEVIATION)})
 
 
 @cache

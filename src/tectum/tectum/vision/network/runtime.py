@@ -4,12 +4,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import cv2
 import numpy as np
 
 from tectum.errors import TectumError, suggest
+from tectum.records import Array
 from tectum.vision.network.weights import model_file
 
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], "f4"), np.array([0.229, 0.224, 0.225], "f4")
+
+
+def as_batch(images: Sequence[Array], mean: Array = MEAN, deviation: Array = DEVIATION) -> Array:
+    """BGR images of one size as normalised RGB (n, 3, height, width)."""
+    batch = np.empty((len(images), 3, *images[0].shape[:2]), np.float32)
+    for planes, image in zip(batch, images, strict=True):
+        for k, levels in enumerate(cv2.split(image)[::-1]):
+            np.multiply(levels, 1 / (255 * deviation[k]), planes[k], dtype=np.float32)
+            planes[k] -= mean[k] / deviation[k]
+    return batch
 
 
 def open_session(graph: bytes | str, providers: Sequence[str]) -> Any:

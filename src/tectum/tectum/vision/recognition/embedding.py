@@ -7,7 +7,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.records import Array
-from tectum.vision.network.runtime import DEVIATION, MEAN, network_graph, open_session, reporting
+from tectum.vision.network.runtime import as_batch, network_graph, open_session, reporting
 from tectum.vision.network.weights import model_file
 
 SIDE = 224
@@ -37,10 +37,7 @@ class Network:
 
     def describe(self, picture: Array) -> Array:
         """Of a square BGR picture: outputs averaged over their positions, as square roots."""
-        image = (picture[..., ::-1] * np.float32(1 / 255) - MEAN) / DEVIATION
-        outputs = self._session.run(
-            self._outputs, {self._input: image.transpose(2, 0, 1)[None].copy()}
-        )
+        outputs = self._session.run(self._outputs, {self._input: as_batch([picture])})
         parts = []
         for (output,), gain in zip(outputs, self._gains, strict=True):
             mean = (

@@ -25,30 +25,33 @@ def creased_cells(depth: Depth, eligible: Array) -> Array:
     return creased
 
 
-@kernel("void(f4[:, ::1], b1[:, ::1], i8, f8, f8, b1[:, ::1])")
+@kernel("void(f4[:, ::1], b1[:, ::1], i8, f4, f4, b1[:, ::1])")
 def _mark(
     nearness: Array, eligible: Array, reach: int, bend: float, noise: float, out: Array
 ) -> None:
     rows, columns = nearness.shape
     slant = round(reach * 0.7)
     for row in range(reach, rows - reach):
-        for column in range(reach, columns - reach):
-            if eligible[row, column]:
-                here = nearness[row, column]
-                for dr, dc in ((0, reach), (reach, 0), (slant, slant), (slant, -slant)):
-                    one, other = nearness[row - dr, column - dc], nearness[row + dr, column + dc]
-                    if min(one, other) > 0 and (one + other) / 2 - here > bend * here + noise:
-                        out[row, column] = True
+        here, wanted, marks = nearness[row, reach:], eligible[row, reach:], out[row, reach:]
+        for dr, dc in ((0, reach), (reach, 0), (slant, slant), (slant, -slant)):
+            one, other = nearness[row - dr, reach - dc :], nearness[row + dr, reach + dc :]
+            for n in range(columns - 2 * reach):
+                deeper = (one[n] + other[n]) * np.float32(0.5) - here[n] > bend * here[n] + noise
+                marks[n] |= deeper & wanted[n] & (min(one[n], other[n]) > 0)
 
 
 @kernel("void(i4[:, ::1], f4[:, ::1], b1[:, ::1], f8, i8)")
 def spread_labels(labels: Array, metres: Array, eligible: Array, gap: float, steps: int) -> None:
     """Give eligible cells without a label that of the neighbour nearest in depth, ring by ring."""
     rows, columns = labels.shape
-    waiting = np.argwhere(eligible & (labels == 0))
+    waiting, count = np.empty((labels.size + 1, 2), np.int32), 0
+    for row in range(rows):
+        for column in range(columns):
+            waiting[count, 0], waiting[count, 1] = row, column
+            count += eligible[row, column] & (labels[row, column] == 0)
     for _ in range(steps):
-        taken = np.zeros(len(waiting), np.int32)
-        for k in range(len(waiting)):
+        taken = np.zeros(count, np.int32)
+        for k in range(count):
             row, column, least = waiting[k, 0], waiting[k, 1], gap
             for dr, dc in ((-1, 0), (1, 0), (0, -1), (0, 1)):
                 r, c = row + dr, column + dc
@@ -56,6 +59,10 @@ def spread_labels(labels: Array, metres: Array, eligible: Array, gap: float, ste
                     step = abs(metres[r, c] - metres[row, column])
                     if step < least:
                         taken[k], least = labels[r, c], step
-        for k in range(len(waiting)):
-            labels[waiting[k, 0], waiting[k, 1]] = taken[k]
-        waiting = waiting[taken == 0]
+        count = 0
+        for k in range(len(taken)):
+            row, column = waiting[k, 0], waiting[k, 1]
+            labels[row, column], waiting[count, 0], waiting[count, 1] = taken[k], row, column
+            count += not taken[k]
+        if count == len(taken):
+            return

@@ -2,22 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from tectum.geometry.boxes import lift
+from tectum.geometry.lifting import lift, quantile
 from tectum.records import FILLED, Array, Depth, Object
 from tectum.vision.regions.creases import creased_cells, spread_labels
 from tectum.vision.regions.holes import stood_on_support
-from tectum.vision.regions.parts import join_parts, resting
+from tectum.vision.regions.joining import join_parts, resting
 from tectum.vision.regions.saliency import attend
 from tectum.vision.regions.surfaces import (
     CELLS,
     grow_surfaces,
     hidden_share,
     relabel,
+    survey,
     upright_cells,
 )
 
@@ -70,11 +71,11 @@ def depth_regions(
     kept = np.zeros(len(table), np.float32)
     kept[list(found)] = list(found)
     cell = math.ceil(labels.shape[1] / saliency.shape[1])
-    owners = cv2.dilate(kept[labels], np.ones((cell, cell)))
+    owners = cv2.dilate(kept.take(labels), np.ones((cell, cell)))
     owners = cv2.resize(owners, saliency.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
     def inspect(row: int, column: int) -> tuple[tuple[tuple[int, int], Object], Array]:
-        region = replace(found[int(owners[row, column])], score=float(saliency[row, column]))
+        region = found[int(owners[row, column])].but(score=float(saliency[row, column]))
         return ((row, column), region), owners == owners[row, column]
 
     return attend((saliency + np.float32(1e-3)) * (owners > 0), inspect)
@@ -114,22 +115,19 @@ def _region(
 ) -> Object | None:
     assert depth.metres is not None and depth.camera
     top, left, bottom, right = entry[:CELLS].tolist()
-    window = np.s_[top:bottom, left:right]
-    mask = labels[window] == label
-    depths = depth.metres[window][mask]
-    metres_per_cell = float(np.median(depths[:: 1 + len(depths) // 200])) / depth.camera.fy
+    depths, nearest, lowest, highest = survey(depth.metres, depth.elevation, labels, label, entry)
+    metres_per_cell = quantile(np.sort(depths), 0.5) / depth.camera.fy
     height, width = (bottom - top) * metres_per_cell, (right - left) * metres_per_cell
     if not bounds.min_height / 2 < width < bounds.max_width or height > 1.2 * bounds.max_height:
         return None
-    foot = 0.0
+    window = np.s_[top:bottom, left:right]
+    mask, foot = labels[window] == label, 0.0
     if depth.elevation is not None:
-        elevations = depth.elevation[window][mask]
-        lowest, highest = float(elevations.min()), float(elevations.max())
         if highest > 0.95 * bounds.max_height or (
             lowest > bounds.max_height / 3 and not bounds.creases
         ):
             return None  # part of something too tall, or floating above all supports
-        if highest < bounds.min_height + 3 * _height_noise(depth) * depths.min():
+        if highest < bounds.min_height + 3 * _height_noise(depth) * nearest:
             return None
         tall = highest > bounds.max_height / 3
         if bounds.creases and tall and _is_leg(labels, mask, top, left, depth, bounds.gap):
@@ -144,11 +142,9 @@ def _region(
     foot = min(max(foot, 0.0), len(labels) - bottom)
     across, down = size[0] / depth.camera.width, size[1] / depth.camera.height
     box = (left * across, top * down, right * across, (bottom + foot) * down)
-    padded = np.pad(mask, ((0, round(foot)), (0, 0))).view(np.uint8) * np.uint8(255)
-    rows, columns = np.nonzero(mask)
-    region = lift(
-        Object(box, mask=padded), rows + top, columns + left, depth, 2.5 * bounds.clearance
-    )
+    padded = np.zeros((len(mask) + round(foot), mask.shape[1]), np.uint8)
+    padded[: len(mask)] = mask.view(np.uint8) * np.uint8(255)
+    region = lift(Object(box, mask=padded), mask, top, left, depth, 2.5 * bounds.clearance)
     if region.distance is None:
         return None
     if depth.source == "stereo" and depth.confidence is not None:
@@ -156,7 +152,7 @@ def _region(
         inner = cv2.erode(mask.view(np.uint8), np.ones((5, 5)), borderValue=0) > 0
         inner &= depth.confidence[window] > FILLED
         if np.count_nonzero(inner) >= LEAST_CELLS // 4:
-            return replace(region, distance=float(np.median(depth.metres[window][inner])))
+            return region.but(distance=quantile(np.sort(depth.metres[window][inner]), 0.5))
     return region
 
 
@@ -165,22 +161,22 @@ def lift_detection(found: Object, depth: Depth, image_size: tuple[int, int]) -> 
     if depth.metres is None or depth.confidence is None or depth.camera is None:
         return found
     grid = (depth.camera.width, depth.camera.height)
-    cells = np.reshape(found.box, (2, 2)) / image_size * grid
-    (left, top), (right, bottom) = np.clip(np.rint(cells), 0, grid).astype(int).tolist()
+    left, top, right, bottom = (
+        round(min(max(edge / pixels * cells, 0), cells))
+        for edge, pixels, cells in zip(found.box, image_size * 2, grid * 2, strict=True)
+    )
     window = np.s_[top:bottom, left:right]
-    metres = np.where(depth.confidence[window] > FILLED, depth.metres[window], np.nan)
+    metres, measured = depth.metres[window], depth.confidence[window] > FILLED
     rows, columns = metres.shape
-    middle = metres[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
-    middle = middle[np.isfinite(middle)]
+    inner = np.s_[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    middle = metres[inner][measured[inner]]
     if (middle.size < 0.1 * metres.size / 4 and depth.source == "depth") or not middle.size:
         return stood_on_support(found, depth, image_size)
-    near = float(np.quantile(middle, 0.3))
-    extent = max(rows, columns) * near / depth.camera.fy
-    on_object = np.abs(metres - near) < extent / 2 + depth.error * near**2
+    near = quantile(np.sort(middle), 0.3)
+    height, extent = (x * near / depth.camera.fy for x in (rows, max(rows, columns)))
+    on_object = measured & (np.abs(metres - near) < extent / 2 + depth.error * near**2)
     if depth.elevation is not None:
-        raised = on_object & (depth.elevation[window] > 0.1 * rows * near / depth.camera.fy)
-        on_object = raised if 4 * raised.sum() > on_object.sum() else on_object
-    cell_rows, cell_columns = np.nonzero(on_object)
-    return lift(
-        found, cell_rows + top, cell_columns + left, depth, 0.2 * rows * near / depth.camera.fy
-    )
+        raised = on_object & (depth.elevation[window] > 0.1 * height)
+        if 4 * np.count_nonzero(raised) > np.count_nonzero(on_object):
+            on_object = raised
+    return lift(found, on_object, top, left, depth, 0.2 * height)

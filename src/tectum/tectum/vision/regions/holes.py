@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tectum.geometry.boxes import ray_covariance
+from tectum.geometry.lifting import ray_covariance
 from tectum.geometry.supports import level_axes
 from tectum.geometry.transforms import to_quaternion
 from tectum.records import Array, Depth, Object
@@ -59,7 +59,7 @@ def stood_on_support(found: Object, depth: Depth, image_size: tuple[int, int]) -
     if not level.size or level.mean() < 0.3:
         return found
     seen = float(np.median(depth.metres[under][level]))
-    axes = level_axes(np.array(depth.supports[0].normal))
+    axes = level_axes(depth.supports[0].normal)
     rays: Array = camera.unproject((left + right - 1) / 2, np.array([bottom, top]) - 0.5, 1.0)
     drops = np.array([support.offset for support in depth.supports]) / -(rays[0] @ axes[2])
     foot = rays[0] * drops[np.abs(drops - seen).argmin()]
@@ -76,7 +76,7 @@ def stood_on_support(found: Object, depth: Depth, image_size: tuple[int, int]) -
         position=tuple(position.tolist()),
         size=(float(width), float(width), height),
         orientation=to_quaternion(axes.T),
-        covariance=ray_covariance(position, width / 2, width / 4),
+        covariance=ray_covariance(position.tolist(), width / 2, width / 4),
         distance=float(position[2] - width / 2 * axes[1, 2]),
         distance_source="support",
     )

@@ -50,9 +50,9 @@ def grow_surfaces(metres: Array, eligible: Array, gap: float, error: float) -> t
     """Label the eligible cells from 1, joining neighbours within gap + error * z^2 in depth."""
     rows, columns = metres.shape
     labels = np.zeros((rows, columns), np.int32)
-    table = np.zeros((np.count_nonzero(eligible) + 1, 5), np.int64)
+    table = np.empty((eligible.size + 1, 5), np.int64)  # only the pages in use cost anything
     stack = np.empty((len(table), 2), np.int32)
-    count = 0
+    table[0], count = 0, 0
     for seed_row in range(rows):
         for seed_column in range(columns):
             if not eligible[seed_row, seed_column] or labels[seed_row, seed_column]:
@@ -79,7 +79,7 @@ def grow_surfaces(metres: Array, eligible: Array, gap: float, error: float) -> t
             table[count, TOP], table[count, LEFT] = top, left
             table[count, BOTTOM], table[count, RIGHT] = bottom + 1, right + 1
             table[count, CELLS] = cells
-    return labels, table[: count + 1]
+    return labels, table[: count + 1].copy()
 
 
 @kernel("f8(f4[:, ::1], i4[:, ::1], i8, i8[::1], f8, f8)")
@@ -119,3 +119,23 @@ def relabel(labels: Array, owners: Array) -> Array:
                     table[k, RIGHT] = max(table[k, RIGHT], column + 1)
                     table[k, CELLS] += 1
     return table
+
+
+@kernel("Tuple((f4[::1], f8, f8, f8))(f4[:, ::1], optional(f4[:, ::1]), i4[:, ::1], i8, i8[::1])")
+def survey(
+    metres: Array, elevation: Array | None, labels: Array, label: int, entry: Array
+) -> tuple[Array, float, float, float]:
+    """Some 200 of a surface's depths; its least depth; and its least and greatest elevation."""
+    step, count = 1 + entry[CELLS] // 200, 0
+    depths, nearest, lowest, highest = np.empty(201, np.float32), np.inf, np.inf, -np.inf
+    skipped = step
+    for row in range(entry[TOP], entry[BOTTOM]):
+        for column in range(entry[LEFT], entry[RIGHT]):
+            if labels[row, column] == label:
+                if skipped == step:
+                    depths[count], count, skipped = metres[row, column], count + 1, 0
+                skipped, nearest = skipped + 1, min(nearest, metres[row, column])
+                if elevation is not None:
+                    height = elevation[row, column]
+                    lowest, highest = min(lowest, height), max(highest, height)
+    return depths[:count], nearest, lowest, highest

@@ -1,16 +1,18 @@
 """One object over time."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
 
-from tectum.geometry.transforms import from_quaternion, to_quaternion, transform_points
+from tectum.compiled import kernel
+from tectum.geometry.transforms import rotation_of, to_quaternion, transform_points, turn_about_z
 from tectum.records import Array, Expectation, Frame, Object
 from tectum.vision.context.dynamic import LIFETIME, Belief
 from tectum.vision.context.particles import BoxFilter
+from tectum.vision.tracking.motion import Motion
 
+STILL = np.eye(4)
 SQUARE = 1.15
 LEAST_FIXES = 3
 """Positions that a velocity rests on."""
@@ -18,26 +20,6 @@ GUESSING = 0.8
 """Log-odds by which a bridged box must be surer than a sighting, to be reported."""
 SURE, EXACT = 3.0, 8.0
 """Log-odds from which a detector's box is smoothed less, and from which it is left as it is."""
-
-
-class Motion:
-    """A constant-velocity Kalman filter on a point in space."""
-
-    def __init__(self, position: Array, noise: Array, speed: float) -> None:
-        self.state = np.concatenate([position, np.zeros(3)])
-        self.covariance = np.eye(6) * speed**2
-        self.covariance[:3, :3] = noise
-        self.fixes = 1
-
-    def update(self, elapsed: float, acceleration: float, position: Array, noise: Array) -> None:
-        advance = np.eye(6) + elapsed * np.eye(6, k=3)
-        push = acceleration * np.vstack([elapsed**2 / 2 * np.eye(3), elapsed * np.eye(3)])
-        state = advance @ self.state
-        covariance = advance @ self.covariance @ advance.T + push @ push.T
-        gain = covariance[:, :3] @ np.linalg.inv(covariance[:3, :3] + noise + 1e-9 * np.eye(3))
-        self.state = state + gain @ (position - state[:3])
-        self.covariance = covariance - gain @ covariance[:3]
-        self.fixes += 1
 
 
 class Track:
@@ -54,11 +36,15 @@ class Track:
         self.carried, self.distance = self.filter.box, math.nan
         """The box and distance in the latest frame, had the object stood still."""
         self.expected = self.filter.box
+        self.shift: Array | None = None
+        """From the camera at the last sighting to the latest one, if their poses are known."""
 
     def age(self, frame: Frame) -> float:
         return (frame.header.stamp_ns - self.stamp_ns) / 1e9
 
-    def predict(self, frame: Frame) -> None:
+    def predict(self, frame: Frame, to_camera: Array | None) -> None:
+        """`to_camera` is the inverse of the frame's pose."""
+        self.shift = None if to_camera is None or self.pose is None else to_camera @ self.pose
         self.carried, self.distance = self._carried(frame)
         self.expected = self.carried + self.filter.drift * self.age(frame)
 
@@ -75,9 +61,9 @@ class Track:
             )
             if smooth and doubt and found.raw_score is not None:
                 box = tuple((box + (self.filter.box - box) / muddle).tolist())
-        found = _steadied(found, self, frame)
+        found = _steadied(found, self)
         velocity = _update_motion(self, found, frame, acceleration)
-        self.last = replace(found, box=box, id=self.number, velocity=velocity)
+        self.last = found.but(box=box, id=self.number, velocity=velocity)
         self.stamp_ns, self.pose, self.expected = frame.header.stamp_ns, frame.pose, self.filter.box
         if found.raw_score is not None:
             self.detection = self.last
@@ -95,7 +81,7 @@ class Track:
         named, score = self.detection, self.bridged_score(strength)
         if named is None or score <= named.threshold:
             return self.last
-        return replace(self.last, label=named.label, score=score, threshold=named.threshold)
+        return self.last.but(label=named.label, score=score, threshold=named.threshold)
 
     def bridged(self, frame: Frame, score: float) -> Object:
         """The object where it should be by now."""
@@ -108,10 +94,9 @@ class Track:
         if last.position is None or last.distance is None:
             return guess
         position = np.add(last.position, np.multiply(last.velocity or 0.0, self.age(frame)))
-        if frame.pose is not None and self.pose is not None:
-            position = transform_points(np.linalg.solve(frame.pose, self.pose), position)
-        return replace(
-            guess,
+        if self.shift is not None:
+            position = transform_points(self.shift, position)
+        return guess.but(
             position=tuple(position.tolist()),
             size=last.size,
             orientation=last.orientation,
@@ -133,48 +118,54 @@ class Track:
 
     def _carried(self, frame: Frame) -> tuple[Array, float]:
         box, distance = self.filter.box, self.last.distance
-        if frame.pose is None or self.pose is None or frame.camera is None:
-            return box, distance or np.nan
+        if self.shift is None or frame.camera is None:
+            return box, distance or math.nan
         # Without a distance the object is put far away, where only turning moves it.
-        points = frame.camera.unproject(box[::2], box[1::2], distance or 1e4)
-        points = transform_points(np.linalg.solve(frame.pose, self.pose), points)
-        depth = float(points[:, 2].mean())
-        if points[:, 2].min() < 0.05:
-            return np.zeros(4), np.nan
-        (x0, y0), (x1, y1) = frame.camera.project(points)
-        box = np.array([min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)])
-        return box, depth if distance else np.nan
+        box, depth = _reprojected(box, distance or 1e4, self.shift, frame.camera.intrinsics)
+        return box, depth if distance else math.nan
+
+
+@kernel("Tuple((f8[::1], f8))(f8[::1], f8, f8[:, ::1], f8[::1])")
+def _reprojected(box: Array, depth: float, shift: Array, lens: Array) -> tuple[Array, float]:
+    """A flat box and its depth after the camera's motion; nothing, if it has been passed."""
+    fx, fy, cx, cy = lens
+    points = np.empty((2, 3))
+    for corner in range(2):
+        x, y = (box[2 * corner] - cx) / fx, (box[2 * corner + 1] - cy) / fy
+        for k in range(3):
+            ray = shift[k, 0] * x + shift[k, 1] * y + shift[k, 2]
+            points[corner, k] = ray * depth + shift[k, 3]
+    (x0, y0, z0), (x1, y1, z1) = points[0], points[1]
+    if min(z0, z1) < 0.05:
+        return np.zeros(4), np.nan
+    x0, y0, x1, y1 = x0 / z0 * fx + cx, y0 / z0 * fy + cy, x1 / z1 * fx + cx, y1 / z1 * fy + cy
+    return np.array((min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))), (z0 + z1) / 2
 
 
 def log_odds(probability: float) -> float:
     return math.log(max(probability, 1e-15) / max(1 - probability, 1e-15))
 
 
-def _steadied(found: Object, track: Track, frame: Frame) -> Object:
+def _steadied(found: Object, track: Track) -> Object:
     """A box looks the same turned half round, and a round thing at any yaw: keep the last one's."""
     last = track.last
     if found is last or not (found.orientation and found.size and last.orientation):
         return found
-    now, before = (from_quaternion(x, (0, 0, 0)) for x in (found.orientation, last.orientation))
-    if frame.pose is not None and track.pose is not None:
-        before = np.linalg.solve(frame.pose, track.pose) @ before
-    along, across = before[:3, 0] @ now[:3, :2]
-    yaw = np.arctan2(across, along)
+    now, before = rotation_of(found.orientation), rotation_of(last.orientation)[:, 0]
+    along, across, _ = (before if track.shift is None else track.shift[:3, :3] @ before) @ now
+    yaw = math.atan2(across, along)
     # A box nearly square may swap its sides; its size then stays in order, within a seventh.
-    step = np.pi / 2 if found.size[0] < SQUARE * found.size[1] else np.pi
-    yaw = yaw if step < np.pi and _is_round(found) else np.round(yaw / step) * step
-    turn = from_quaternion((0, 0, np.sin(yaw / 2), np.cos(yaw / 2)), (0, 0, 0))
-    return replace(found, orientation=to_quaternion(now @ turn))
+    step = math.pi / 2 if found.size[0] < SQUARE * found.size[1] else math.pi
+    yaw = yaw if step < math.pi and _is_round(found, now) else round(yaw / step) * step
+    return found.but(orientation=to_quaternion(now @ turn_about_z(yaw))) if yaw else found
 
 
-def _is_round(found: Object) -> bool:
+def _is_round(found: Object, axes: Array) -> bool:
     """Whether nothing of it reaches into the corners of its box."""
-    if found.points is None or not (found.orientation and found.position and found.size):
+    if found.points is None or not (found.position and found.size):
         return True
-    axes = from_quaternion(found.orientation, (0, 0, 0))[:3, :2]
-    return bool(
-        np.linalg.norm((found.points - found.position) @ axes, axis=1).max() < 0.61 * found.size[0]
-    )
+    along, across = axes.T[:2] @ found.points.T - (axes.T[:2] @ found.position)[:, None]
+    return bool((along * along + across * across).max() < (0.61 * found.size[0]) ** 2)
 
 
 def _update_motion(
@@ -184,10 +175,10 @@ def _update_motion(
         track.motion = None
     if found.position is None or found.covariance is None:
         return None
-    pose = np.eye(4) if frame.pose is None else frame.pose
+    pose = STILL if frame.pose is None else frame.pose
     rotation = pose[:3, :3]
-    position = transform_points(pose, np.array(found.position))
-    noise = rotation @ np.reshape(found.covariance, (3, 3)) @ rotation.T
+    position = transform_points(pose, np.array(found.position, float))
+    noise = rotation @ np.array(found.covariance, float).reshape(3, 3) @ rotation.T
     if track.motion is None or track.age(frame) <= 0:
         track.motion = Motion(position, noise, speed=3 * acceleration)
     else:

@@ -1,7 +1,6 @@
 """Deciding which sighting continues which track."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +32,7 @@ def merge(regions: Sequence[Object], detections: Sequence[Object]) -> list[Objec
     overlap = iou(boxes, region_boxes)
     for found, grown in best_pairs(overlap, 0.5):
         if regions[grown].distance is not None:
-            merged[found] = replace(merged[found], **{x: getattr(regions[grown], x) for x in SOLID})
+            merged[found] = merged[found].but(**{x: getattr(regions[grown], x) for x in SOLID})
     inside = intersections(boxes, region_boxes) > 0.6 * areas(region_boxes)
     absorbed = np.sum(inside | (overlap > 0.3), axis=0)
     merged += [x for x in detections if x.score < x.threshold]
@@ -66,11 +65,12 @@ class Tracker:
         # However slow the camera, what the last frame showed is still looked for.
         tracks = [t for t in self._tracks if t.age(frame) <= patience or t.stamp_ns == latest]
         tracks = tracks if frame.follows else []
+        to_camera = None if frame.pose is None else np.linalg.inv(frame.pose).astype(float)
         for track in tracks:
-            track.predict(frame)
+            track.predict(frame, to_camera)
         boxes = as_array([x.box for x in found])
         followed = dict(best_pairs(_affinity(frame, found, boxes, tracks), 1e-6))
-        missed = [track for n, track in enumerate(tracks) if n not in followed.values()]
+        missed = [tracks[n] for n in sorted({*range(len(tracks))} - {*followed.values()})]
         # Where things pass each other, a box may be of both, and must not turn either.
         overlap = iou(boxes, as_array([track.expected for track in tracks]))
         overlap *= [min(3 * track.belief.presence, 1) for track in tracks]

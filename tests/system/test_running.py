@@ -9,6 +9,7 @@ import sys
 import threading
 import zlib
 from contextlib import closing
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -18,18 +19,18 @@ from PIL import Image
 
 from tectum import Pipeline, RunOptions, SourceOptions, TectumError, open_source, run, run_many
 from tectum.io.results import objects_line
-from tectum.overlap import ahead
+from tectum.overlap import overlapped
 
 
-def test_work_ahead_keeps_order_delivers_the_error_last_and_ends_its_thread():
+def test_work_ahead_keeps_order_delivers_the_error_last_and_ends_its_threads():
     def items():
         yield from range(5)
         raise TectumError("the sixth")
 
     seen, threads = [], threading.active_count()
     with pytest.raises(TectumError, match="sixth"):
-        seen += ahead(items())
-    with closing(ahead(items())) as early:
+        seen += overlapped(abs, items())
+    with closing(overlapped(abs, items())) as early:
         next(early)
     assert seen == [0, 1, 2, 3, 4] and threading.active_count() == threads
 
@@ -42,6 +43,18 @@ def test_an_overlapped_run_gives_what_frame_after_frame_gives(drive):
         for results in (one_by_one, Pipeline("road").run(source.captures(0, 12)))
     ]
     assert lines[0] == lines[1] and '"car"' in lines[0][-1]
+
+
+@pytest.mark.parametrize("failing", [0, 3])
+def test_after_a_frame_fails_no_later_one_is_learnt_from(table_bag, failing):
+    captures, seen = list(open_source(table_bag).captures(0, 8)), []
+    captures[failing] = replace(captures[failing], image=captures[0].image[:5])
+    overlapping, plain = Pipeline(), Pipeline()
+    with pytest.raises(TectumError, match="16 x 16"):
+        seen += overlapping.run(captures)
+    assert len(seen) == len(list(map(plain.process, captures[:failing]))) == failing
+    one, other = (x.process(captures[-1]).records["objects"] for x in (overlapping, plain))
+    assert objects_line(0, None, one) == objects_line(0, None, other)
 
 
 def test_many_recordings_run_at_once_and_a_bad_one_ends_no_other(table_bag, tmp_path):

@@ -1,11 +1,11 @@
-"""The stages, wired by their topics and run in order."""
+"""Frames through the stages, in order."""
 
 import time
-from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +17,19 @@ from tectum.config import Config, by_stage, check_settings
 from tectum.errors import TectumError, suggest
 from tectum.geometry.boxes import moved
 from tectum.memory import Memory
-from tectum.overlap import ahead
+from tectum.overlap import Headway, overlapped
 from tectum.records import Capture, Frame, Header, Object, Readings, Signal
 from tectum.stages.base import (
     CAPTURE,
-    DEPTH,
     FRAME,
     OBJECTS,
-    RANGING,
     SAMPLED,
     Stage,
     Topic,
     is_fixed,
 )
 from tectum.vision.recognition.views import view_of
+from tectum.wiring import awaited, wire
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,14 @@ class Result:
     @property
     def objects(self) -> tuple[Object, ...]:
         return self.records[OBJECTS.name].objects
+
+
+@dataclass(frozen=True)
+class _Passage:
+    """A frame on its way through the stages."""
+
+    records: dict[str, Any]
+    headway: Headway = field(default_factory=Headway)
 
 
 class Pipeline:
@@ -79,7 +86,7 @@ class Pipeline:
         self.stages = [stage for stage in self.all_stages if only is None or stage.name in only]
         for stage in self.stages:
             stage.prepare()
-        self._previous: dict[str, Any] = {}
+        self._awaited, self._last = awaited(self.stages), _Passage({}, Headway(len(self.stages)))
         self._thread_pools = ThreadpoolController()
 
     @property
@@ -113,39 +120,47 @@ class Pipeline:
 
     def step(self, inputs: Mapping[str, Any], feedback: Mapping[str, Any] | None = None) -> Result:
         """Run on one record for each input, and on the last frame's from stages elsewhere."""
-        self._previous |= feedback or {}
+        self._last.records.update(feedback or {})
         # The products here are small: BLAS threads would only spin on the cores that OpenCV needs.
         with self._thread_pools.limit(limits=1, user_api="blas"):
-            return self._advance(self.stages, time.perf_counter, Result(inputs, {}))
+            before, this = self._last, _Passage(dict(inputs))
+            result = self._advance(time.perf_counter, (before, this))
+        self._last = this
+        return result
 
     def run(self, inputs: Iterable[Capture | Readings]) -> Generator[Result, None, None]:
-        """What `process` would give, sooner: reading and the early stages work on the next frames,
-        in threads of their own. A stage's time is then its thread's processor time."""
-        results: Iterable[Result] = (Result(_entering(given), {}) for given in inputs)
+        """What `process` would give, sooner: two threads each take a frame through the stages, one
+        behind the other, while this one reads. A stage's time is then its processor time."""
+        pairs = pairwise(chain([self._last], (_Passage(_entering(given)) for given in inputs)))
+        advance = partial(self._advance, time.thread_time)
         with ExitStack() as running:
             running.enter_context(self._thread_pools.limit(limits=1, user_api="blas"))
             running.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(1)
-            for group in [self.stages] if self.signals else _overlapping(self.stages):
-                if not self.signals:  # a sample is less work than handing it over
-                    results = running.enter_context(closing(ahead(results)))
-                results = map(partial(self._advance, group, time.thread_time), results)
-            yield from results
+            # A sample is less work than handing it over.
+            results = (advance(x) for x in pairs) if self.signals else overlapped(advance, pairs)
+            for result in running.enter_context(closing(results)):
+                self._last = _Passage(dict(result.records), Headway(len(self.stages)))
+                yield result
 
-    def _advance(
-        self, stages: Sequence[Stage[Any]], clock: Callable[[], float], so_far: Result
-    ) -> Result:
-        records, stage_ms = dict(so_far.records), dict(so_far.stage_ms)
-        for stage in stages:
-            given = [(self._previous if t.feedback else records).get(t.name) for t in stage.reads]
-            start = clock()
-            results = stage.process(*given)
-            stage_ms[stage.name] = (clock() - start) * 1000
-            records.update(zip((topic.name for topic in stage.writes), results, strict=True))
-        for topic in (t for stage in stages for t in stage.reads if t.feedback):
-            if topic.name in records:
-                self._previous[topic.name] = records[topic.name]
-        return Result(records, stage_ms)
+    def _advance(self, clock: Callable[[], float], pair: tuple[_Passage, _Passage]) -> Result:
+        (before, this), stage_ms = pair, {}
+        try:
+            for stage, awaited_place in zip(self.stages, self._awaited, strict=True):
+                start = clock()
+                if any(topic.feedback for topic in stage.reads):
+                    before.headway.wait_past(awaited_place)
+                given = [(before if t.feedback else this).records.get(t.name) for t in stage.reads]
+                begun = stage.begin(*given)
+                before.headway.wait_past(awaited_place)
+                results = stage.process(*begun)
+                stage_ms[stage.name] = (clock() - start) * 1000
+                this.records.update(zip((t.name for t in stage.writes), results, strict=True))
+                this.headway.advance()
+        except BaseException:
+            this.headway.advance(failed=True)
+            raise
+        return Result(dict(this.records), stage_ms)
 
     def change(self, overrides: Mapping[str, Any]) -> None:
         """Change settings, named STAGE.NAME, between two frames: all of them, or none."""
@@ -191,45 +206,3 @@ class Pipeline:
 
 def _entering(given: Capture | Readings) -> dict[str, Any]:
     return {(CAPTURE if isinstance(given, Capture) else SAMPLED).name: given}
-
-
-def _overlapping(stages: Sequence[Stage[Any]]) -> list[list[Stage[Any]]]:
-    """Groups that can work on different frames: the senses, what needs only them, the rest."""
-    groups: list[list[Stage[Any]]] = [[], [], []]
-    sensed = {CAPTURE, FRAME, RANGING, DEPTH}
-    for stage in stages:
-        senses, early = bool(sensed & {*stage.writes}), sensed >= {*stage.reads}
-        groups[0 if senses else 1 if early else 2].append(stage)
-    return [group for group in groups if group]
-
-
-def wire(stages: Sequence[Stage[Any]]) -> list[Stage[Any]]:
-    """The stages in an order in which each one's inputs are ready."""
-    if {CAPTURE, SAMPLED} <= {topic for stage in stages for topic in stage.reads}:
-        raise TectumError("a pipeline takes a camera or signals, not both; run two of them")
-    writers: dict[str, tuple[Stage[Any], Topic]] = {}
-    for stage in stages:
-        for topic in stage.writes:
-            if topic.name in writers:
-                raise TectumError(
-                    f"'{writers[topic.name][0].name}' and '{stage.name}' both give "
-                    f"'{topic.name}'; take it from one of them"
-                )
-            writers[topic.name] = stage, topic
-    order: TopologicalSorter[Stage[Any]] = TopologicalSorter()
-    for stage in stages:
-        order.add(stage)
-        for topic in (topic for topic in stage.reads if topic not in (CAPTURE, SAMPLED)):
-            offered = [name for name, (_, given) in writers.items() if given.record is topic.record]
-            if topic.name not in offered:
-                raise TectumError(
-                    f"'{stage.name}' needs '{topic.name}', which no stage gives; add it to an "
-                    f"encoder, or {suggest(topic.name, offered) if offered else 'remove the stage'}"
-                )
-            if not topic.feedback:
-                order.add(stage, writers[topic.name][0])
-    try:
-        return list(order.static_order())
-    except CycleError as error:
-        loop = " -> ".join(stage.name for stage in error.args[1])
-        raise TectumError(f"stages wait for each other: {loop}; change their inputs") from None

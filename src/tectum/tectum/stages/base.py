@@ -146,6 +146,11 @@ class Stage(ABC, Generic[S]):
     def prepare(self) -> None:
         """Do slow work, such as loading a model, before the first frame has to wait for it."""
 
+    def begin(self, *records: Any, **_: Any) -> tuple[Any, ...]:
+        """Do work that needs no earlier frame, and give the arguments of `process`. An offline run
+        calls this for two frames at once."""
+        return records
+
     @abstractmethod
     def process(self, *records: Any, **_: Any) -> tuple[Any, ...]:
         """Take one record for each of `reads`, and give one for each of `writes`."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -20,6 +20,14 @@ MAX_CELLS = {"depth": 420_000, "stereo": 140_000, "lidar": 140_000}
 DISPARITY_ERROR = 0.4
 LASER_ERROR = 0.002
 """At 1 m. A laser is far better than this, but the filling between its points is not."""
+
+
+class Measurement(NamedTuple):
+    source: str
+    grid: Camera
+    values: Array
+    """Metres; from stereo, disparities."""
+    confidence: Array
 
 
 class DepthSettings(Settings):
@@ -50,14 +58,28 @@ class DepthStage(Stage[DepthSettings]):
         self._offsets: dict[str, DisparityOffset] = {}
         self._measured = False
 
-    def process(self, frame: Frame, ranging: Ranging) -> tuple[Depth]:
-        source = self._source(ranging)
+    def begin(self, frame: Frame, ranging: Ranging) -> tuple[Frame, Ranging, Measurement | None]:
+        offered, wanted = ranging.sources(), self.settings.source
+        source = next((name for name in offered if wanted in ("auto", name)), None)
         if source is None or frame.camera is None or frame.image is None:
-            return (Depth(frame.header),)
+            return frame, ranging, None
         width, height = frame.camera.width, frame.camera.height
         step = math.ceil(math.sqrt(width * height / MAX_CELLS[source]))
         grid = frame.camera.resized(math.ceil(width / step), math.ceil(height / step))
-        metres, confidence, error = self._measure(source, frame, ranging, grid)
+        return (
+            frame,
+            ranging,
+            Measurement(source, grid, *self._measure(source, frame, ranging, grid)),
+        )
+
+    def process(self, frame: Frame, ranging: Ranging, found: Measurement | None) -> tuple[Depth]:
+        self._check_source(ranging)
+        if found is None:
+            return (Depth(frame.header),)
+        source, grid, metres, confidence = found
+        error = LASER_ERROR if source == "lidar" else self.settings.sensor_error
+        if source == "stereo":
+            metres, error = self._triangulate(frame, ranging, found)
 
         flatness, reach = self.settings.flatness, self.settings.reach
         measured = metres
@@ -77,39 +99,42 @@ class DepthStage(Stage[DepthSettings]):
         offsets = self._offsets.items()
         return {key: {"sums": offset.sums} for key, offset in offsets if offset.sums.any()}
 
-    def _source(self, ranging: Ranging) -> str | None:
+    def _check_source(self, ranging: Ranging) -> None:
         offered, wanted = ranging.sources(), self.settings.source
-        source = next((name for name in offered if wanted in ("auto", name)), None)
-        self._measured |= source is not None
+        self._measured |= any(wanted in ("auto", name) for name in offered)
         if wanted in MAX_CELLS and not self._measured:
             raise TectumError(
                 f"depth.source is '{wanted}' but the frame has no such stream; "
                 f"choose from {', '.join([*offered, 'auto', 'none'])}"
             )
-        return source
 
     def _measure(
         self, source: str, frame: Frame, ranging: Ranging, grid: Camera
-    ) -> tuple[Array, Array, float]:
+    ) -> tuple[Array, Array]:
+        size = (grid.width, grid.height)
         if source == "stereo":
-            return self._match(frame, ranging, grid)
+            assert frame.camera and frame.camera.baseline
+            left, right = (
+                cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (frame.image, ranging.right)
+            )
+            limit = frame.camera.fx * frame.camera.baseline / self.settings.nearest
+            return stereo.match(left, right, size, limit)
         if source == "lidar":
             assert ranging.points is not None
-            return *depth_from_scan(ranging.points, grid), LASER_ERROR
-        size = (grid.width, grid.height)
+            return depth_from_scan(ranging.points, grid)
         metres = cv2.resize(ranging.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
         metres = metres.astype(np.float32, copy=False)
         valid = (metres > 0) & (metres < np.inf)
         metres[~valid] = np.nan
-        return metres, valid.view(np.uint8) * np.uint8(255), self.settings.sensor_error
+        return metres, valid.view(np.uint8) * np.uint8(255)
 
-    def _match(self, frame: Frame, ranging: Ranging, grid: Camera) -> tuple[Array, Array, float]:
+    def _triangulate(
+        self, frame: Frame, ranging: Ranging, found: Measurement
+    ) -> tuple[Array, float]:
+        """Metres and their error. What is too far to tell loses its confidence."""
         assert frame.camera and frame.camera.baseline
+        _, grid, disparity, confidence = found
         focal_baseline = frame.camera.fx * frame.camera.baseline
-        left, right = (cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in (frame.image, ranging.right))
-        limit = focal_baseline / self.settings.nearest
-        disparity, confidence = stereo.match(left, right, (grid.width, grid.height), limit)
-
         key = f"{frame.header.frame_id} {frame.camera.fx:.2f} {frame.camera.baseline:.4f}"
         if key not in self._offsets:
             saved = self.store.recall(self.name, key)
@@ -120,5 +145,4 @@ class DepthStage(Stage[DepthSettings]):
 
         too_far = ~(corrected > 2 * DISPARITY_ERROR)
         corrected[too_far], confidence[too_far] = np.nan, 0
-        metres = np.float32(focal_baseline) / corrected
-        return metres, confidence, DISPARITY_ERROR / focal_baseline
+        return np.float32(focal_baseline) / corrected, DISPARITY_ERROR / focal_baseline

@@ -71,9 +71,9 @@ class SaliencyStage(Stage[SaliencySettings]):
         self.links = tuple(volume.frame for volume, _ in self._volumes if volume.frame)
         self._missing: set[str] = set()
 
-    def process(self, frame: Frame, depth: Depth) -> tuple[Saliency, ObjectArray]:
+    def begin(self, frame: Frame, depth: Depth) -> tuple[Frame, Saliency, ObjectArray]:
         if frame.image is None or not self.settings.max_regions:
-            return Saliency(frame.header), ObjectArray(frame.header)
+            return frame, Saliency(frame.header), ObjectArray(frame.header)
         weights = {cue: getattr(self.settings, cue) for cue in CUES}
         saliency = saliency_map(frame.image, depth.metres, weights)
         visited, regions = [], []
@@ -85,7 +85,18 @@ class SaliencyStage(Stage[SaliencySettings]):
                 break
         pixels_per_cell = np.divide(frame.image.shape[1::-1], saliency.shape[::-1])
         points = (np.reshape(visited, (-1, 2)) * pixels_per_cell).astype(np.float32)
-        return Saliency(frame.header, saliency, points), ObjectArray(frame.header, tuple(regions))
+        found = ObjectArray(frame.header, tuple(regions))
+        return frame, Saliency(frame.header, saliency, points), found
+
+    def process(
+        self, frame: Frame, saliency: Saliency, regions: ObjectArray
+    ) -> tuple[Saliency, ObjectArray]:
+        missing = {name for name in self.links if frame.transform_to(name) is None}
+        if missing - self._missing:
+            names = ", ".join(missing)
+            log.warning("TF does not reach %s, so no regions are given; publish it", names)
+        self._missing = missing
+        return saliency, regions
 
     def _attend(
         self, saliency: Array, frame: Frame, depth: Depth
@@ -94,15 +105,7 @@ class SaliencyStage(Stage[SaliencySettings]):
         # A blinded sensor still sends images, with next to no readings in them.
         blind = depth.confidence is None or np.count_nonzero(depth.confidence[::4, ::4]) < 16
         poses = [frame.transform_to(volume.frame) for volume, _ in self._volumes]
-        missing = {
-            x.frame for (x, _), pose in zip(self._volumes, poses, strict=True) if pose is None
-        }
-        if missing - self._missing:
-            log.warning(
-                "TF does not reach %s, so no regions are given; publish it", ", ".join(missing)
-            )
-        self._missing = missing
-        if blind or missing:
+        if blind or any(pose is None for pose in poses):
             # Where a volume cannot be checked, the gripper must not pass for an object.
             yield from () if self._volumes else colour_regions(saliency, frame.image)
             return

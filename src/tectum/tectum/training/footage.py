@@ -12,7 +12,6 @@ from tectum.errors import TectumError
 from tectum.io.boxes import Annotation, Annotations
 from tectum.io.sources import Source
 from tectum.memory import Memory
-from tectum.overlap import ahead
 from tectum.pipeline import Pipeline
 from tectum.progress import Progress
 from tectum.records import Array, Depth, Frame, Object
@@ -54,7 +53,7 @@ def read_footage(
     pipeline = Pipeline(config, memory, only=("camera", "depth"))
     shots: list[Shot] = []
     every, run = 1, 1 if source.stills else RUN
-    for capture in progress(ahead(source.captures(span.start, span.stop)), len(span), "Reading"):
+    for capture in progress(source.captures(span.start, span.stop), len(span), "Reading"):
         if capture.image is None:
             raise TectumError(
                 f"{source.path} has no images to learn from; choose a recording that has"

@@ -3,6 +3,8 @@
 All inputs are simulated, and nothing was tuned to them.
 """
 
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
 
@@ -22,6 +24,11 @@ from tectum.simulate.scenes import SCENES, Scene, Simulation
 from tectum.simulate.wheel import RATE, wheel_messages
 from timing import arrivals, command, delays, replayed, run
 
+FIRST_RESULT = """
+import os, sys, tectum, tectum.cli, tectum.running
+next(tectum.Pipeline("indoor", sys.argv[2]).run(tectum.open_source(sys.argv[1]).captures()))
+os._exit(0)
+"""
 FRAMES = 40
 SIZES = ((320, 240), (640, 480), (1920, 1080))
 OBJECTS, HANDS = ("/objects", "tectum_msgs/ObjectArray"), ("/hands", "tectum_msgs/Hands")
@@ -199,11 +206,14 @@ def cores():
 
 
 def start():
-    """With warm caches: the help, and a whole run of one frame with its report."""
-    helping = np.median([command("--help").seconds for _ in range(5)])
-    running = np.median([run(ROOT / "bags/table", "--frames=:1")[1].seconds for _ in range(5)])
-    report("--help", f"{helping:.2f} s")
-    report("One frame", f"{running:.2f} s")
+    """With warm caches: the help; the first result; a whole run of one frame with its report."""
+    report("--help", f"{np.median([command('--help').seconds for _ in range(5)]):.2f} s")
+    bag = ROOT / "bags/table"
+    for title, memory in (("Nothing", scratch()), ("One class", knowing(1)), ("500", knowing(500))):
+        program = [sys.executable, "-c", FIRST_RESULT, bag, memory]
+        first = np.median([seconds(subprocess.check_call, program) for _ in range(5)])
+        whole = np.median([run(bag, "--frames=:1", memory=memory)[1].seconds for _ in range(5)])
+        report(f"{title} taught", f"first result {first:.2f} s, whole run {whole:.2f} s")
 
 
 BENCHMARKS = [frames, signals, teaching, training, cores, start]

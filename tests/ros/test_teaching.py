@@ -4,6 +4,7 @@ import shutil
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -96,6 +97,16 @@ def test_a_command_teaches_while_the_node_saves(graph, tectum, table_bag):
     graph.until(lambda: "carton" in [x.label for x in heard[-1].objects])
     assert node.stop() == 0 and "ERROR" not in node.output
     assert len(Memory().taught()) == 4
+
+
+def test_the_node_and_the_page_give_their_shared_memory_back(graph):
+    programs = [graph.node(), graph.start(PROGRAMS / "page", "--ros-args", "-p", "port:=0")]
+    graph.until(lambda: "running" in programs[0].output and "the page is at" in programs[1].output)
+    for program in programs:
+        files = map(os.path.realpath, Path(f"/proc/{program.popen.pid}/fd").iterdir())
+        segments = [x for x in files if re.fullmatch(r"/dev/shm/fast\w+_[0-9a-f]{16}_el", x)]
+        assert program.stop() == 0
+        assert segments and not any(map(os.path.exists, segments))
 
 
 def test_other_sites_cannot_drive_the_page(graph):

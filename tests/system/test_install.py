@@ -8,9 +8,15 @@ import sys
 import pytest
 
 
-def test_a_wheel_runs_the_demo_outside_the_checkout(root, tmp_path):
+def test_an_install_from_git_runs_every_command_outside_the_checkout(root, tmp_path):
+    # The working tree as a commit elsewhere, so that what git ignores is missing from it.
+    git = ["git", "--git-dir", tmp_path / "repository", "--work-tree", root]
+    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for arguments in (["init", "-q"], ["add", "-A"], [*author, "commit", "-qm", "test"]):
+        subprocess.run([*git, *arguments], check=True)
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation"]
-    subprocess.run([*install, "--target", tmp_path / "site", root], check=True)
+    address = f"git+{(tmp_path / 'repository').as_uri()}"
+    subprocess.run([*install, "--target", tmp_path / "site", address], check=True)
     installed = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
 
     def python(*arguments):
@@ -18,7 +24,7 @@ def test_a_wheel_runs_the_demo_outside_the_checkout(root, tmp_path):
             [sys.executable, *arguments], cwd=tmp_path, env=installed, text=True
         )
 
-    assert python("-c", "import tectum; print(tectum.__file__)").startswith(str(tmp_path))
+    assert python(root / "tests/every_command.py").splitlines()[-1].startswith(str(tmp_path))
     output = python(tmp_path / "site/bin/tectum", "demo")
     assert float(re.search(r"([\d.]+) cm from the truth", output)[1]) < 2
     assert (tmp_path / "out/demo/report.html").exists()

@@ -1,6 +1,7 @@
 """Nothing that was acknowledged is lost, and nothing from elsewhere is trusted."""
 
 import io
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -56,6 +57,30 @@ except TectumError as error:
 import shutil
 shutil.copytree(sys.argv[1], sys.argv[2])
 """
+COMMAND_KILLER = """
+import contextlib, os, signal, sys, time
+import numpy as np
+import tectum, tectum.cli.hands, tectum.io.sources.bag, tectum.report.page, tectum.running
+
+def command(*arguments):
+    sys.argv[1:] = [*arguments, bag, "--memory=memory", "--frames=:1", "--set=recognizer.cues=size"]
+    with contextlib.suppress(SystemExit):
+        tectum.cli.main()
+
+bag = sys.argv[1]
+tectum.Config.load(), tectum.open_source(bag)
+for attempt, delay in enumerate(np.random.default_rng(0).uniform(0, 0.6, 16)):
+    if not (child := os.fork()):
+        for step in range(10**6):
+            command("teach", f"{attempt}-{step}")
+            if attempt % 2:
+                command("run", "--remember", "--out=out")
+    time.sleep(delay)
+    os.kill(child, signal.SIGKILL)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+command("teach", "last")
+command("run", "--remember", "--out=last")
+"""
 
 
 def check_whole(folder, output, least):
@@ -73,6 +98,13 @@ def check_whole(folder, output, least):
 def test_two_hundred_kills_while_teaching_training_and_saving(tmp_path):
     output = subprocess.check_output([sys.executable, "-c", WRITER + KILLER, tmp_path], text=True)
     check_whole(tmp_path, output, 50)
+
+
+def test_killed_commands_leave_all_that_they_announced_and_no_lock(tmp_path, table_bag):
+    program = [sys.executable, "-uc", COMMAND_KILLER, table_bag]
+    taught = re.findall("Taught '(.*?)'", subprocess.check_output(program, cwd=tmp_path, text=True))
+    assert "last" in taught and {*taught} <= {*Memory(tmp_path / "memory").taught().values()}
+    assert (tmp_path / "last/report.html").exists()
 
 
 def test_a_full_disk_is_named_and_loses_nothing(tmp_path):

@@ -67,9 +67,8 @@ def teach(
         height, width = found[0].mask.shape
         shape = "without 3D" if found[0].points is None else f"{len(found[0].points)} points"
         print(f"{path}: {len(found)} view{'s' * (len(found) > 1)}, {width} x {height} px, {shape}")
-    print(
-        f"Taught '{label}'. It has {list(teacher.memory.taught().values()).count(label)} views now."
-    )
+    total = list(teacher.memory.taught().values()).count(label)
+    print(f"Taught '{label}'. It has {total} view{'s' * (total > 1)} now.")
     for other in alike:
         print(f"It is confusingly like '{other}'; teach both from the sides on which they differ.")
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -89,6 +89,7 @@ def hands_picture(frame: Frame, found: Hands) -> Array:
     return picture
 
 
+@lru_cache(maxsize=1024)
 def _lettering(text: str, size: int) -> Array:
     mask = _font(size).getmask(f" {text} ")
     return np.pad(np.frombuffer(bytes(mask), np.uint8).reshape(mask.size[::-1]), 2)

@@ -107,5 +107,5 @@ def _object(entry: Mapping[str, Any]) -> Object:
 
 def _rounded(value: Any) -> Any:
     if isinstance(value, tuple):
-        return [_rounded(part) for part in value]
+        return [round(part, 8) for part in value]
     return round(value, 8) if isinstance(value, float) else value

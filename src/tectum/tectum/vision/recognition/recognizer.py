@@ -3,10 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from scipy.special import expit
 
 from tectum.errors import TectumError
+from tectum.overlap import overlapped
 from tectum.records import UNKNOWN, View
 from tectum.vision.recognition.cues import Describer, Description
 from tectum.vision.recognition.gallery import Evidence, Gallery, Learner
@@ -32,9 +34,10 @@ class Recognizer:
         if taught is self._taught or not (taught or self._taught):
             return False
         kept = {key: x for key, x in self._descriptions.items() if key in taught}
-        new = {
-            key: self.describe(view) for key in taught.keys() - kept.keys() if (view := load(key))
-        }
+        views = ((key, view) for key in taught.keys() - kept.keys() if (view := load(key)))
+        # The first opens the network, for all.
+        new = dict(map(self._described, islice(views, 1)))
+        new.update(overlapped(self._described, views))
         self._descriptions, self._taught = kept | new, taught
         self.gallery = Gallery(
             [(taught[key], x) for key, x in self._descriptions.items()], self._learner
@@ -52,6 +55,9 @@ class Recognizer:
     def recognize(self, view: View, *, reject: bool = True) -> tuple[str, float]:
         """The label and its probability. Without `reject`, the best guess among known objects."""
         return verdict([self.gallery.identify(self.describe(view))], reject=reject)
+
+    def _described(self, entry: tuple[str, View]) -> tuple[str, Description]:
+        return entry[0], self.describe(entry[1])
 
 
 def verdict(looks: Sequence[Evidence], *, reject: bool = True) -> tuple[str, float]:

@@ -1,10 +1,6 @@
 import json
-import os
 import signal
-import subprocess
-import sys
 import time
-from functools import partial
 
 import pytest
 import yaml
@@ -166,16 +162,6 @@ def test_built_messages_are_those_of_the_bags(name):
         wire.register(topic.record)
     built = json.loads((WORKSPACE / "share" / f"{name}.json").read_text())["type_hashes"]
     assert {"type_name": name, "hash_string": typestore().hash_rihs01(name)} in built
-
-
-def test_the_colcon_install_runs_every_command_from_another_folder(root, tmp_path):
-    installed = [x for x in os.environ["PYTHONPATH"].split(":") if x.startswith(str(WORKSPACE))]
-    environment = os.environ | {"PYTHONPATH": ":".join(installed)}
-    output = partial(subprocess.check_output, cwd=tmp_path, env=environment, text=True)
-    bag = WORKSPACE / "share/tectum_bringup/bags/table"
-    assert "40 at" in output([WORKSPACE / "bin/tectum", "info", bag])
-    used = output([sys.executable, root / "tests/every_command.py"]).splitlines()[-1]
-    assert used.startswith(str(WORKSPACE))
 
 
 @pytest.mark.parametrize("separate", [False, True], ids=["composed", "separate"])

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -28,6 +29,18 @@ def test_an_install_from_git_runs_every_command_outside_the_checkout(root, tmp_p
     output = python(tmp_path / "site/bin/tectum", "demo")
     assert float(re.search(r"([\d.]+) cm from the truth", output)[1]) < 2
     assert (tmp_path / "out/demo/report.html").exists()
+
+
+@pytest.mark.skipif("TECTUM_WORKSPACE" not in os.environ, reason="'make ros' builds it")
+def test_the_colcon_install_runs_every_command_from_another_folder(root, tmp_path):
+    workspace = os.environ["TECTUM_WORKSPACE"]
+    installed = [x for x in os.environ["PYTHONPATH"].split(":") if x.startswith(workspace)]
+    environment = os.environ | {"PYTHONPATH": ":".join(installed)}
+    output = partial(subprocess.check_output, cwd=tmp_path, env=environment, text=True)
+    bag = f"{workspace}/share/tectum_bringup/bags/table"
+    assert "40 at" in output([f"{workspace}/bin/tectum", "info", bag])
+    used = output([sys.executable, root / "tests/every_command.py"]).splitlines()[-1]
+    assert used.startswith(workspace)
 
 
 def test_the_manuals_examples_run(root, tmp_path, tectum, monkeypatch):

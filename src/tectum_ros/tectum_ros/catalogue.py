@@ -9,6 +9,7 @@ from rclpy.node import Node
 
 from tectum.errors import TectumError
 from tectum.memory import OF_HANDS, OF_OBJECTS, Memory
+from tectum.wording import counted
 from tectum_ros.messages import message_class
 
 
@@ -43,7 +44,7 @@ class Catalogue:
 
 def _change(apply: Callable[[Any], int], request: Any, response: Any) -> Any:
     try:
-        response.success, response.message = True, f"{apply(request)} views"
+        response.success, response.message = True, counted(apply(request), "view")
     except TectumError as error:
         response.success, response.message = False, str(error)
     return response

@@ -14,6 +14,7 @@ from tectum.pipeline import Result
 from tectum.stages.base import RECOGNIZED
 from tectum.stages.recognizer import RecognizerStage
 from tectum.vision.recognition import lessons
+from tectum.wording import counted
 from tectum_ros import messages
 from tectum_ros.catalogue import Catalogue
 from tectum_ros.errands import Errand, Errands
@@ -95,7 +96,7 @@ class _Teach(Errand):
             raise TectumError(f"there is no stranger {self._stranger}; see the topic 'strangers'")
         alike = recognizer.alike(views)  # fails, before anything is saved, if there are no weights
         self._memory.teach(views)
-        message = f"Taught {label} from {len(views)} view{'s' * (len(views) > 1)}."
+        message = f"Taught {label} from {counted(len(views), 'view')}."
         message += f" It is confusingly like {', '.join(alike)}." * bool(alike)
         message += " It was lost from view before the end." * (
             self._lesson.lost and self._stranger is None

@@ -8,6 +8,7 @@ from tectum.errors import TectumError
 from tectum.hand_teaching import HandTeacher
 from tectum.teaching import Framing, expand
 from tectum.vision.hands.signs import Sign, parts
+from tectum.wording import counted
 
 
 def teach_hand(
@@ -24,7 +25,7 @@ def teach_hand(
     teacher.teach(label, signs)
     total = list(teacher.memory.signs().values()).count(label)
     kind = "gesture" if parts(signs[0], "path") else "posture"
-    print(f"Taught the {kind} '{label}' from {len(signs)} examples. It has {total} now.")
+    print(f"Taught the {kind} '{label}' from {counted(len(signs), 'example')}. It has {total} now.")
 
 
 def recognize_hand(

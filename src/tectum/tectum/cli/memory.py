@@ -8,6 +8,7 @@ import typer
 
 from tectum.cli import options
 from tectum.cli.terminal import print_table
+from tectum.wording import counted
 
 if TYPE_CHECKING:
     from tectum.memory import Memory
@@ -40,13 +41,13 @@ def list_objects(memory: options.MemoryFolder = None) -> None:
 @app.command()
 def forget(label: str, memory: options.MemoryFolder = None) -> None:
     """Erase an object or a detector, with its pictures."""
-    print(f"Forgot '{label}' and its {_open(memory).forget(label)} views")
+    print(f"Forgot '{label}' and its {counted(_open(memory).forget(label), 'view')}")
 
 
 @app.command()
 def rename(label: str, new_label: str, memory: options.MemoryFolder = None) -> None:
     """Rename an object. If the new name is taken, the two become one."""
-    print(f"Moved {_open(memory).rename(label, new_label)} views to '{new_label}'")
+    print(f"Moved {counted(_open(memory).rename(label, new_label), 'view')} to '{new_label}'")
 
 
 @app.command()
@@ -63,7 +64,7 @@ def merge(
 ) -> None:
     """Add other memories' objects to this one. The others stay as they are."""
     for other in others:
-        print(f"Took {_open(memory).merge(_open(other))} new views from {other}")
+        print(f"Took {counted(_open(memory).merge(_open(other)), 'new view')} from {other}")
 
 
 def _open(folder: Path | None) -> "Memory":

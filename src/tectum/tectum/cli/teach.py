@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from tectum.cli import options
 from tectum.errors import TectumError, raise_first
+from tectum.wording import counted
 
 if TYPE_CHECKING:
     from tectum.config import Config
@@ -66,9 +67,9 @@ def teach(
     for path, found in taken:
         height, width = found[0].mask.shape
         shape = "without 3D" if found[0].points is None else f"{len(found[0].points)} points"
-        print(f"{path}: {len(found)} view{'s' * (len(found) > 1)}, {width} x {height} px, {shape}")
+        print(f"{path}: {counted(len(found), 'view')}, {width} x {height} px, {shape}")
     total = list(teacher.memory.taught().values()).count(label)
-    print(f"Taught '{label}'. It has {total} view{'s' * (total > 1)} now.")
+    print(f"Taught '{label}'. It has {counted(total, 'view')} now.")
     for other in alike:
         print(f"It is confusingly like '{other}'; teach both from the sides on which they differ.")
 

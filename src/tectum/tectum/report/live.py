@@ -16,6 +16,7 @@ from tectum.errors import TectumError
 from tectum.memory import OF_HANDS, OF_OBJECTS, Memory, check_label
 from tectum.records import Array, Object, Stranger
 from tectum.vision.recognition.views import on_plain_ground
+from tectum.wording import counted
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 LEAST_TOKEN = 12
@@ -132,9 +133,10 @@ class LivePage:
     async def _carry_out(self, command: str, fields: Mapping[str, Any]) -> str:
         label, among = str(fields["label"]), OF_HANDS if fields.get("hand") else OF_OBJECTS
         if command == "forget":
-            return f"Forgot {label} and its {self._memory.forget(label, among)} views."
+            return f"Forgot {label} and its {counted(self._memory.forget(label, among), 'view')}."
         if command == "rename":
-            return f"Renamed {self._memory.rename(label, str(fields['new_label']), among)} views."
+            moved = self._memory.rename(label, str(fields["new_label"]), among)
+            return f"Renamed {counted(moved, 'view')}."
         kind = next((name for name in TARGETS if name in fields), "track")
         if not 0 <= (number := int(fields[kind])) < 2**62:
             raise ValueError(number)

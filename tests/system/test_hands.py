@@ -179,6 +179,14 @@ def test_what_is_no_sign_is_refused(tectum, tmp_path, table_bag):
     assert not Memory().signs()
 
 
+def test_a_spoilt_row_does_not_cut_a_path_in_two(tmp_path):
+    (file := tmp_path / "path.csv").write_text("0.1,0.2,0.6\ntake 2 of 3\n0.1,0.2,0.6\n")
+    assert len(read_paths(file)) == 2
+    file.write_text("0.1,0.2,0.6\nn/a,0.2,0.6\n0.1,0.2,0.6\n")
+    with pytest.raises(TectumError, match="line 2"):
+        read_paths(file)
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text("0123456789.,- \n;ex", max_size=60))
 def test_fuzzed_paths_are_read_or_refused(tmp_path, text):

@@ -1,5 +1,6 @@
 """Text files of a hand's paths."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from tectum.records import Array
 
 PATH_SUFFIXES = (".txt", ".csv", ".tsv")
 RATE = 30.0
+DECIMAL = re.compile(r"(?<!\S)-?\d+\.\d+(?!\S)")
 
 
 def read_paths(file: Path) -> list[Array]:
@@ -21,7 +23,8 @@ def read_paths(file: Path) -> list[Array]:
     for line, fields in read_rows(file):
         if fields[0].lower() == "nan":  # a tracker's way of saying that it lost the hand
             continue
-        if fields[0][0].isalpha():
+        # Words before a row's worth of decimals are a spoilt row, and must not cut a path in two.
+        if fields[0][0].isalpha() and len(DECIMAL.findall(" ".join(fields))) < 2:
             paths.append([])
         elif len(fields) not in (3, 6) or (paths[-1] and len(fields) != len(paths[-1][0])):
             raise TectumError(

@@ -12,7 +12,7 @@ from tectum.records import Depth, Forecast, Frame, ObjectArray, Priors
 from tectum.stages.base import DEPTH, FORECAST, FRAME, GIVEN_BOXES, PRIORS, Settings, Stage, State
 from tectum.vision.context.dynamic import advanced, steadiness
 from tectum.vision.context.static import StaticContext, mounting
-from tectum.vision.detection.detector import Detector
+from tectum.vision.detection.detector import saved_context
 from tectum.vision.quantities import lens_of
 
 
@@ -68,7 +68,6 @@ class ContextStage(Stage[ContextSettings]):
             if saved := self.store.recall(self.name, key):
                 context = StaticContext.restored(saved)
             elif version and (arrays := self.store.detector(version)):
-                detector = Detector.restored(label, arrays)
-                context = detector.context if detector.mounting == camera else context
+                context = saved_context(label, arrays, camera) or context
             self._contexts[key] = context
         return self._contexts[key]

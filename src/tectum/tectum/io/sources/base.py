@@ -1,5 +1,6 @@
 """What every recording offers."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from tectum.io.ros.recording import Recorded
 
 CAMERA_FRAME = "camera"
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,10 @@ class Source(ABC):
 
     def _given_boxes(self) -> Annotations | None:
         given = self.options.detections
-        return None if given is None else self.boxes_in(Path(given).expanduser())
+        boxes = None if given is None else self.boxes_in(Path(given).expanduser())
+        if boxes is not None and not any(boxes.values()):
+            log.warning("%s holds no boxes, so nothing is detected; export it again", given)
+        return boxes
 
     def boxes_in(self, path: Path) -> Annotations:
         """From a file or folder of any supported kind, by this recording's frames."""

@@ -106,6 +106,15 @@ class Detector:
             raise _damaged(label) from None
 
 
+def saved_context(label: str, arrays: Mapping[str, Array], camera: str) -> StaticContext | None:
+    """That of a saved detector, if it holds for this camera."""
+    try:
+        own = str(arrays["mounting"]) == camera
+        return StaticContext.restored(arrays, "context.") if own else None
+    except (KeyError, ValueError, TypeError):
+        raise _damaged(label) from None
+
+
 def _damaged(label: str) -> TectumError:
     return TectumError(
         f"the detector of '{label}' is damaged; restore the earlier one, or forget it"

@@ -1,8 +1,9 @@
 PYTHON ?= python3
 export VENV ?= .venv
-BIN := $(CURDIR)/$(VENV)/bin
+BIN := $(VENV)/bin
+PREFIX := $(CURDIR)/$(VENV)
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-COLCON := AMENT_PREFIX_PATH=$(CURDIR)/$(VENV) CMAKE_PREFIX_PATH=$(CURDIR)/$(VENV) PATH="$(BIN):$$PATH" \
+COLCON := AMENT_PREFIX_PATH="$(PREFIX)" CMAKE_PREFIX_PATH="$(PREFIX)" PATH="$(PREFIX)/bin:$$PATH" \
 	$(BIN)/python -m colcon --log-base $(VENV)/colcon/log
 
 .PHONY: demo test lint ros generate bags benchmarks
@@ -25,13 +26,13 @@ lint: $(VENV)/.test
 ros: $(VENV)/.ros-wheels
 	$(COLCON) build --merge-install --base-paths src tools/wheel_msgs/* \
 		--build-base $(VENV)/colcon/build --install-base $(VENV)/colcon/install \
-		--cmake-args -DPython3_EXECUTABLE=$(BIN)/python -DBUILD_TESTING=OFF --no-warn-unused-cli -Wno-dev
+		--cmake-args -DPython3_EXECUTABLE="$(PREFIX)/bin/python" -DBUILD_TESTING=OFF --no-warn-unused-cli -Wno-dev
 
 generate: $(VENV)/.library
 	$(BIN)/python tools/generate.py
 
 bags: $(VENV)/.library
-	PATH="$(BIN):$$PATH" bags/make.sh
+	PATH="$(PREFIX)/bin:$$PATH" bags/make.sh
 
 benchmarks: ros $(VENV)/.peers $(VENV)/trackers
 	tools/in_workspace python benchmarks/run.py $(ONLY)

@@ -56,6 +56,7 @@ def test_the_manuals_examples_run(root, tmp_path, tectum, monkeypatch):
         subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     for command in commands:
         tectum(*shlex.split(command))
+    assert '"distance_source": "learned"' in (tmp_path / "out/blind/objects.jsonl").read_text()
 
 
 def test_after_a_fetch_a_robot_needs_no_network(table_bag, tmp_path):

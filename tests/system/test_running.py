@@ -17,9 +17,19 @@ import pytest
 from distributed import LocalCluster
 from PIL import Image
 
-from tectum import Pipeline, RunOptions, SourceOptions, TectumError, open_source, run, run_many
+from tectum import (
+    Memory,
+    Pipeline,
+    RunOptions,
+    SourceOptions,
+    TectumError,
+    open_source,
+    run,
+    run_many,
+)
 from tectum.io.results import objects_line
 from tectum.overlap import overlapped
+from tectum.records import Object
 
 
 def test_work_ahead_keeps_order_delivers_the_error_last_and_ends_its_threads():
@@ -55,6 +65,33 @@ def test_after_a_frame_fails_no_later_one_is_learnt_from(table_bag, failing):
     assert len(seen) == len(list(map(plain.process, captures[:failing]))) == failing
     one, other = (x.process(captures[-1]).records["objects"] for x in (overlapping, plain))
     assert objects_line(0, None, one) == objects_line(0, None, other)
+
+
+def test_within_a_run_teaching_acts_at_once_and_nothing_is_learnt_ahead(table_bag):
+    captures, outcomes = list(open_source(table_bag).captures(0, 10)), []
+    for overlap in (False, True):
+        pipeline = Pipeline(memory=Memory().folder / str(overlap))
+        results = pipeline.run(captures) if overlap else map(pipeline.process, captures)
+        first = next(results)
+        pipeline.teach("thing", first.frame, first.objects[0])
+        assert "thing" in [x.label for x in next(results).objects]
+        (state,) = next(x for x in pipeline.stages if x.kind == "associator").learnt().values()
+        outcomes.append(state["moments"].tolist())
+    assert outcomes[0] == outcomes[1]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"depth": np.ones((240, 320), np.uint16)}, "float metres"),
+        ({"detections": (Object((0, 0, np.nan, 9)),)}, "no number"),
+        ({"pose": np.zeros((4, 4))}, "no rigid"),
+        ({"to_target": np.full((4, 4), np.nan)}, "no rigid"),
+    ],
+)
+def test_a_programs_own_bad_capture_is_named(table_bag, fields, message):
+    with pytest.raises(TectumError, match=message):
+        Pipeline().process(replace(next(open_source(table_bag).captures()), **fields))
 
 
 def test_many_recordings_run_at_once_and_a_bad_one_ends_no_other(table_bag, tmp_path):

@@ -1,9 +1,9 @@
 """Working on the next item before the last is done."""
 
-import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -31,19 +31,37 @@ def overlapped(
                 yield coming.popleft().result()
 
 
-class Headway:
-    """How many of its steps an item has passed, for the item behind it to wait on."""
+class Turn:
+    """An item's place in line. It enters its nth `with` block once the item before has left its."""
 
-    def __init__(self, passed: int = 0) -> None:
-        self._passed, self._failed, self._changed = passed, False, threading.Condition()
+    def __init__(self, before: "SimpleQueue[bool] | None") -> None:
+        self._before = before
+        self.exits: SimpleQueue[bool] = SimpleQueue()
+        """True for each block that it has left; False if it has failed."""
 
-    def advance(self, *, failed: bool = False) -> None:
-        with self._changed:
-            self._passed, self._failed = self._passed + (not failed), failed
-            self._changed.notify()
+    def __enter__(self) -> None:
+        if self._before and not self._before.get():
+            raise CancelledError
 
-    def wait_past(self, step: int) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._passed > step or self._failed)
-            if self._passed <= step:
-                raise CancelledError
+    def __exit__(self, failure: object, *_: object) -> None:
+        self.exits.put(not failure)
+
+
+def in_turns(
+    work: Callable[[Item, Turn], Outcome], items: Iterable[Item]
+) -> Generator[Outcome, None, None]:
+    """As `overlapped`, for work with steps that must see the items in order, and none after an
+    error."""
+
+    def lined_up() -> Iterator[tuple[Item, Turn]]:
+        turn = None
+        for item in items:
+            yield item, (turn := Turn(turn.exits if turn else None))
+
+    def attempt(entry: tuple[Item, Turn]) -> Outcome:
+        try:
+            return work(*entry)
+        finally:
+            entry[1].exits.put(False)  # read only by a follower that gets further
+
+    return overlapped(attempt, lined_up())

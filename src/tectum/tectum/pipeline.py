@@ -1,11 +1,9 @@
 """Frames through the stages, in order."""
 
 import time
-from collections.abc import Callable, Collection, Generator, Iterable, Mapping
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain, pairwise
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from tectum.config import Config, by_stage, check_settings
 from tectum.errors import TectumError, suggest
 from tectum.geometry.boxes import moved
 from tectum.memory import Memory
-from tectum.overlap import Headway, overlapped
+from tectum.overlap import Turn, in_turns
 from tectum.records import Capture, Frame, Header, Object, Readings, Signal
 from tectum.stages.base import (
     CAPTURE,
@@ -29,7 +27,7 @@ from tectum.stages.base import (
     is_fixed,
 )
 from tectum.vision.recognition.views import view_of
-from tectum.wiring import awaited, wire
+from tectum.wiring import wire
 
 
 @dataclass(frozen=True)
@@ -52,14 +50,6 @@ class Result:
     @property
     def objects(self) -> tuple[Object, ...]:
         return self.records[OBJECTS.name].objects
-
-
-@dataclass(frozen=True)
-class _Passage:
-    """A frame on its way through the stages."""
-
-    records: dict[str, Any]
-    headway: Headway = field(default_factory=Headway)
 
 
 class Pipeline:
@@ -86,7 +76,7 @@ class Pipeline:
         self.stages = [stage for stage in self.all_stages if only is None or stage.name in only]
         for stage in self.stages:
             stage.prepare()
-        self._awaited, self._last = awaited(self.stages), _Passage({}, Headway(len(self.stages)))
+        self._previous: dict[str, Any] = {}
         self._thread_pools = ThreadpoolController()
 
     @property
@@ -120,47 +110,48 @@ class Pipeline:
 
     def step(self, inputs: Mapping[str, Any], feedback: Mapping[str, Any] | None = None) -> Result:
         """Run on one record for each input, and on the last frame's from stages elsewhere."""
-        self._last.records.update(feedback or {})
+        self._previous |= feedback or {}
         # The products here are small: BLAS threads would only spin on the cores that OpenCV needs.
         with self._thread_pools.limit(limits=1, user_api="blas"):
-            before, this = self._last, _Passage(dict(inputs))
-            result = self._advance(time.perf_counter, (before, this))
-        self._last = this
-        return result
+            return self._advance(self.stages, time.perf_counter, Result(inputs, {}))
 
     def run(self, inputs: Iterable[Capture | Readings]) -> Generator[Result, None, None]:
-        """What `process` would give, sooner: two threads each take a frame through the stages, one
-        behind the other, while this one reads. A stage's time is then its processor time."""
-        pairs = pairwise(chain([self._last], (_Passage(_entering(given)) for given in inputs)))
-        advance = partial(self._advance, time.thread_time)
+        """What `process` would give, sooner: two threads take the next frames through the stages
+        that work ahead. A stage's time is then its thread's processor time."""
+        early = [stage for stage in self.stages if stage.works_ahead]
+        late = [stage for stage in self.stages if not stage.works_ahead]
+
+        def prepare(given: Capture | Readings, turn: Turn | None = None) -> Result:
+            return self._advance(early, time.thread_time, Result(_entering(given), {}), turn)
+
         with ExitStack() as running:
             running.enter_context(self._thread_pools.limit(limits=1, user_api="blas"))
             running.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(1)
-            # A sample is less work than handing it over.
-            results = (advance(x) for x in pairs) if self.signals else overlapped(advance, pairs)
+            results = in_turns(prepare, inputs) if early else (prepare(x) for x in inputs)
             for result in running.enter_context(closing(results)):
-                self._last = _Passage(dict(result.records), Headway(len(self.stages)))
-                yield result
+                yield self._advance(late, time.thread_time, result)
 
-    def _advance(self, clock: Callable[[], float], pair: tuple[_Passage, _Passage]) -> Result:
-        (before, this), stage_ms = pair, {}
-        try:
-            for stage, awaited_place in zip(self.stages, self._awaited, strict=True):
-                start = clock()
-                if any(topic.feedback for topic in stage.reads):
-                    before.headway.wait_past(awaited_place)
-                given = [(before if t.feedback else this).records.get(t.name) for t in stage.reads]
-                begun = stage.begin(*given)
-                before.headway.wait_past(awaited_place)
+    def _advance(
+        self,
+        stages: Sequence[Stage[Any]],
+        clock: Callable[[], float],
+        so_far: Result,
+        turn: Turn | None = None,
+    ) -> Result:
+        records, stage_ms = dict(so_far.records), dict(so_far.stage_ms)
+        for stage in stages:
+            given = [(self._previous if t.feedback else records).get(t.name) for t in stage.reads]
+            start = clock()
+            begun = stage.begin(*given)
+            with turn or nullcontext():
                 results = stage.process(*begun)
-                stage_ms[stage.name] = (clock() - start) * 1000
-                this.records.update(zip((t.name for t in stage.writes), results, strict=True))
-                this.headway.advance()
-        except BaseException:
-            this.headway.advance(failed=True)
-            raise
-        return Result(dict(this.records), stage_ms)
+            stage_ms[stage.name] = (clock() - start) * 1000
+            records.update(zip((topic.name for topic in stage.writes), results, strict=True))
+        for topic in (t for stage in stages for t in stage.reads if t.feedback):
+            if topic.name in records:
+                self._previous[topic.name] = records[topic.name]
+        return Result(records, stage_ms)
 
     def change(self, overrides: Mapping[str, Any]) -> None:
         """Change settings, named STAGE.NAME, between two frames: all of them, or none."""

@@ -43,13 +43,3 @@ def wire(stages: Sequence[Stage[Any]]) -> list[Stage[Any]]:
     except CycleError as error:
         loop = " -> ".join(stage.name for stage in error.args[1])
         raise TectumError(f"stages wait for each other: {loop}; change their inputs") from None
-
-
-def awaited(stages: Sequence[Stage[Any]]) -> list[int]:
-    """For each stage, the place of the stage that the frame before must have passed: its own, or
-    that of a later one whose feedback it reads."""
-    places = {topic.name: place for place, stage in enumerate(stages) for topic in stage.writes}
-    return [
-        max([place, *(places.get(topic.name, 0) for topic in stage.reads if topic.feedback)])
-        for place, stage in enumerate(stages)
-    ]

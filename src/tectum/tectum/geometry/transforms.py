@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from tectum.errors import TectumError
 from tectum.records import NANOSECONDS, Array
 
+LEAST_SQUARE = 1e-12
 CROWDED, SILENT_NS = 100, 2_000_000_000
 HISTORY_NS = 10 * NANOSECONDS
 # Odometry comes first because it never jumps, as a map does when the robot relocalises.
@@ -27,7 +28,9 @@ def rigid(rotation: Array, translation: Sequence[float] | Array) -> Array:
 def rotation_of(quaternion: Sequence[float]) -> Array:
     """Of (x, y, z, w). SciPy takes ten times as long for a single one, in either direction."""
     x, y, z, w = quaternion
-    scale = 2 / (x * x + y * y + z * z + w * w)
+    if not (square := x * x + y * y + z * z + w * w) > LEAST_SQUARE:
+        raise TectumError("a quaternion is zero or no number; give (0, 0, 0, 1) for no rotation")
+    scale = 2 / square
     xx, xy, xz, xw = (scale * x * other for other in quaternion)
     yy, yz, yw, zz, zw = scale * y * y, scale * y * z, scale * y * w, scale * z * z, scale * z * w
     rows = (1 - yy - zz, xy - zw, xz + yw), (xy + zw, 1 - xx - zz, yz - xw)
@@ -91,7 +94,7 @@ class TransformTree:
 
     def add(self, parent: str, child: str, stamp_ns: int | None, pose: Sequence[float]) -> None:
         """Note a pose (x, y, z, qx, qy, qz, qw) of `child`; without a stamp it holds for ever."""
-        if not np.isfinite(pose).all() or not any(pose[3:]):
+        if not np.isfinite(pose).all() or math.hypot(*pose[3:]) <= LEAST_SQUARE**0.5:
             raise TectumError(f"the transform from '{parent}' to '{child}' is no valid pose")
         link = self._links.get(child)
         if link is None and stamp_ns is not None and len(self._links) >= CROWDED:

@@ -84,7 +84,7 @@ class ScalarCode:
     def peak(self, activity: Array) -> tuple[Array, Array]:
         """Place and height of the highest bump, read between the neurons."""
         places, heights = _peaks(np.array(activity, float, order="C").reshape(-1, self.neurons))
-        return places.reshape(activity.shape[:-1]), heights.reshape(activity.shape[:-1])
+        return places.reshape(activity.shape[:-1])[()], heights.reshape(activity.shape[:-1])[()]
 
 
 @kernel("UniTuple(f8[::1], 2)(f8[:, ::1])")

@@ -125,6 +125,9 @@ class Stage(ABC, Generic[S]):
     kind: ClassVar[str]
     standard: ClassVar[bool] = True
     """Whether every camera pipeline has one, named after its kind."""
+    works_ahead: ClassVar[bool] = False
+    """Whether an offline run may give it frames before the earlier ones are finished. It then
+    reads only from other such stages."""
     settings_type: ClassVar[type[Settings]]
     reads: tuple[Topic, ...]
     writes: tuple[Topic, ...]
@@ -147,8 +150,8 @@ class Stage(ABC, Generic[S]):
         """Do slow work, such as loading a model, before the first frame has to wait for it."""
 
     def begin(self, *records: Any, **_: Any) -> tuple[Any, ...]:
-        """Do work that needs no earlier frame, and give the arguments of `process`. An offline run
-        calls this for two frames at once."""
+        """Do work that needs no earlier frame, and give the arguments of `process`. With
+        `works_ahead`, this runs for two frames at once."""
         return records
 
     @abstractmethod

@@ -27,6 +27,7 @@ class CameraStage(Stage[CameraSettings]):
     """Rectified frames with calibration and pose."""
 
     kind = "camera"
+    works_ahead = True
     reads = (CAPTURE,)
     writes = (FRAME, RANGING, GIVEN_BOXES)
 
@@ -36,6 +37,7 @@ class CameraStage(Stage[CameraSettings]):
 
     def process(self, capture: Capture) -> tuple[Frame, Ranging, ObjectArray]:
         _check_sizes(capture)
+        _check_numbers(capture)
         image, right, depth = capture.image, capture.right, capture.depth
         lens = self._fitted(capture.calibration, image)
         right_lens = None if right is None else self._fitted(capture.right_calibration, right)
@@ -104,6 +106,17 @@ def _check_sizes(capture: Capture) -> None:
                 f"the {name} image is {other.shape[1]} x {other.shape[0]} and the colour image "
                 f"{width} x {height}; switch the driver's alignment on, or choose other streams"
             )
+
+
+def _check_numbers(capture: Capture) -> None:
+    """What the sources see to, and a program that builds its own captures may not."""
+    if any(x is not None and x.dtype.kind != "f" for x in (capture.depth, capture.second)):
+        raise TectumError("depth must be float metres; divide millimetres by 1000")
+    if np.isnan(as_array([found.box for found in capture.detections])).any():
+        raise TectumError("a given box has an edge that is no number; leave that box out")
+    for pose in (x for x in (capture.pose, capture.to_target) if x is not None):
+        if pose.shape != (4, 4) or not np.isfinite(pose).all() or np.linalg.det(pose) < 0.5:
+            raise TectumError("a pose is no rigid 4 x 4 transform; mend it, or leave it out")
 
 
 def _rectify_boxes(objects: tuple[Object, ...], lens: Calibration) -> tuple[Object, ...]:

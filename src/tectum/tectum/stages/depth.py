@@ -51,6 +51,7 @@ class DepthStage(Stage[DepthSettings]):
     """Depth from stereo, a depth camera or a laser; supports, elevation and free area."""
 
     kind = "depth"
+    works_ahead = True
     reads = (FRAME, RANGING)
     writes = (DEPTH,)
 

@@ -62,6 +62,7 @@ class SaliencyStage(Stage[SaliencySettings]):
     """Saliency map, points of interest, and regions with masks and 3D boxes."""
 
     kind = "saliency"
+    works_ahead = True
     reads = (FRAME, DEPTH)
     writes = (SALIENCY, REGIONS)
 

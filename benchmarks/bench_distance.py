@@ -89,7 +89,8 @@ def simulated() -> None:
 
 def drive() -> None:
     """The paper's second experiment: stereo teaches on frames 0-53; no depth on the rest."""
-    source, pipeline = open_source(DRIVE), both_readouts("road", {"saliency.max_regions": 0})
+    only_given = {"saliency.max_regions": 0, "context.dynamic": 0}  # none smoothed or bridged
+    source, pipeline = open_source(DRIVE), both_readouts("road", only_given)
     truth, heights, rows = source.annotations(), {}, []
     for capture in source.captures():
         scored = [entry.object for entry in truth.get(capture.index, []) if entry.scored]

@@ -17,7 +17,7 @@ from common import DATA, DRIVE, ROOT, report, scratch, seconds
 from tectum.cli.demo import teach_simulated_signs
 from tectum.io.ros.recording import record_capture, record_truth, write_bag
 from tectum.process import prepare_for_frames
-from tectum.records import Camera, Object, View
+from tectum.records import Camera, Header, Object, View
 from tectum.simulate.hand import HandSimulation
 from tectum.simulate.render import Body, camera_pose
 from tectum.simulate.scenes import SCENES, Scene, Simulation
@@ -196,10 +196,21 @@ def training():
 
 def cores():
     """`tectum run` on one core and on two, in frames a second; and four recordings at once."""
-    for source in (DRIVE, DATA / "indoor/kitchen_rgbd"):
+    kitchen = DATA / "indoor/kitchen_rgbd"
+    laps = (
+        replace(x, header=Header(x.header.stamp_ns + lap * 2 * 10**9, "camera"))
+        for lap in range(10)
+        for x in tectum.open_source(kitchen).captures()
+    )
+    sources = {
+        "KITTI drive": DRIVE,
+        "Kitchen": kitchen,
+        "Kitchen ten times": as_bag(x for y in laps for x in record_capture(y, compressed=True)),
+    }
+    for name, source in sources.items():
         rates = [run(source, cores=x)[0]["frames_per_second"] for x in ("0", "0,1") * 3]
         one, two = np.median(rates[::2]), np.median(rates[1::2])
-        report(source.name, f"{one} and {two}: {two / one:.2f} times")
+        report(name, f"{one} and {two}: {two / one:.2f} times")
     four = ("run", *[DRIVE] * 4, "--out", scratch(), "--memory", scratch())
     one, two = (command(*four, cores=x).seconds for x in ("0", "0,1"))
     report("Four drives", f"{one:.1f} and {two:.1f} s: {one / two:.2f} times")

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from tectum.compiled import kernel
 from tectum.records import Array, Camera, Hand
 
 SIDE, PITCH = 64, 0.0036
@@ -33,14 +34,16 @@ def cut_hand(sensor: int, metres: Array, camera: Camera, inside: Array) -> Hand 
     step = max(int(PITCH * camera.fx / nearest), 1)
     rows, columns = np.nonzero(slab[y : y + height : step, x : x + width : step] == 2)
     rows, columns = y + step * rows, x + step * columns
-    points = camera.unproject(left + columns, top + rows, metres[rows, columns])
+    # Axis by axis in memory, NumPy sums and compares them ten times as fast.
+    points = np.asfortranarray(camera.unproject(left + columns, top + rows, metres[rows, columns]))
     if len(points) < 30:
         return None
-    if np.ptp(points[:, :2], axis=0).max() > LENGTH:
-        if min(cv2.minAreaRect(points[:, :2].astype(np.float32))[1]) > BROADEST:
+    if (extent := np.ptp(points[:, :2], axis=0)).max() > LENGTH:
+        flat = np.ascontiguousarray(points[:, :2], np.float32)
+        if extent.prod() > BROADEST**2 and min(cv2.minAreaRect(flat)[1]) > BROADEST:
             return None
         keep = _without_arm(points, _runs_on(metres, slab, rows, columns, step))
-        points, rows, columns = points[keep], rows[keep], columns[keep]
+        points, rows, columns = np.asfortranarray(points[keep]), rows[keep], columns[keep]
     position = points.mean(axis=0)
     if not LEAST_AREA < len(points) * (step * position[2]) ** 2 / camera.fx / camera.fy < MOST_AREA:
         return None
@@ -58,15 +61,17 @@ def cut_hand(sensor: int, metres: Array, camera: Camera, inside: Array) -> Hand 
     return Hand(sensor, tuple(box.tolist()), tuple(position.tolist()), relief)
 
 
+@kernel("b1[::1](f4[:, :], u1[:, :], i8[::1], i8[::1], i8)")
 def _runs_on(metres: Array, slab: Array, rows: Array, columns: Array, step: int) -> Array:
     """Which cells adjoin the image's edge, or more of the same surface outside the slab."""
-    open_ = np.zeros(len(rows), bool)
-    for down, across in ((step, 0), (-step, 0), (0, step), (0, -step)):
-        y, x = (rows + down).clip(0, len(slab) - 1), (columns + across).clip(0, slab.shape[1] - 1)
-        at_edge = (y == rows) & (x == columns)
-        open_ |= at_edge | (
-            (slab[y, x] == 0) & (np.abs(metres[y, x] - metres[rows, columns]) < 0.015)
-        )
+    open_ = np.zeros(len(rows), np.bool_)
+    for n in range(len(rows)):
+        row, column = rows[n], columns[n]
+        for down, across in ((step, 0), (-step, 0), (0, step), (0, -step)):
+            y = min(max(row + down, 0), len(slab) - 1)
+            x = min(max(column + across, 0), slab.shape[1] - 1)
+            same = not slab[y, x] and abs(metres[y, x] - metres[row, column]) < np.float32(0.015)
+            open_[n] |= same or (y == row and x == column)
     return open_
 
 

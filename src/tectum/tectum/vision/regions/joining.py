@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from tectum.compiled import kernel
 from tectum.geometry.boxes import as_array, intersections
 from tectum.geometry.supports import level_axes
 from tectum.records import Array, Depth, Object, Support
@@ -89,15 +90,29 @@ def _first_of_group(linked: Array) -> Array:
         firsts = lower[lower]
 
 
+@kernel("b1(f4[:, ::1], f4[:, :, ::1], f8, f8)")
+def _mostly_within(points: Array, outline: Array, low: float, high: float) -> bool:
+    """Whether they lie between two heights and, by some 16 of them, in a convex outline."""
+    step, between, tried, inside = 1 + len(points) // 16, 0, 0, 0
+    for n in range(len(points)):
+        x, y, height = points[n]
+        if not low < height < high:
+            continue
+        if between % step == 0:
+            margin = np.inf
+            for k in range(len(outline)):
+                (x0, y0), (x1, y1) = outline[k - 1, 0], outline[k, 0]
+                side = (x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)
+                margin = min(margin, side / (np.hypot(x1 - x0, y1 - y0) + 1e-12))
+            tried, inside = tried + 1, inside + (margin > 0.004)
+        between += 1
+    share = between / len(points)
+    return share >= 0.4 and inside * share > 0.5 * tried
+
+
 def _overlap(large: Part, small: Part) -> bool:
     """Two things cannot fill the same space."""
-    heights = small.points[:, 2]
-    between = (heights < large.high - SAME_HEIGHT) & (heights > large.low)
-    if (share := np.count_nonzero(between) / len(between)) < 0.4:
-        return False
-    some = small.points[between, :2][:: 1 + len(small.points) // 16]
-    inside = sum(cv2.pointPolygonTest(large.outline, tuple(x), True) > 0.004 for x in some.tolist())
-    return bool(inside > 0.5 * len(some) / share)
+    return _mostly_within(small.points, large.outline, large.low, large.high - SAME_HEIGHT)
 
 
 def _walls_of_one_vessel(one: Part, other: Part) -> bool:

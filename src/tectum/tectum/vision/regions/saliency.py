@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
 from typing import TypeVar
 
 import cv2
@@ -38,11 +39,16 @@ def saliency_map(image: Array, metres: Array | None, weights: Mapping[str, float
         "orientation": [cv2.resize(edges, size) for edges in _oriented_edges(fine)],
         "depth": [] if metres is None else [_nearness(metres, size)],
     }
-    total = np.zeros_like(intensity)
-    for name, maps in features.items():
-        if maps and weights[name]:
-            cue = sum((x * _rarity(x) for x in map(_contrast, maps)), np.zeros_like(total))
-            total += cue * (weights[name] * _rarity(cue) / max(float(cue.max()), 1e-3))
+    wanted = {name: maps for name, maps in features.items() if maps and weights[name]}
+    if not wanted:
+        return np.zeros_like(intensity)
+    # All maps go through each step together, as the calls cost more than the work.
+    contrasts = _contrast(np.dstack([x for maps in wanted.values() for x in maps]))
+    contrasts = contrasts.reshape(intensity.size, -1).T.copy()
+    owners = np.repeat(np.eye(len(wanted), dtype="f4"), [*map(len, wanted.values())], axis=1)
+    cues = (owners * _rarity(contrasts)) @ contrasts
+    gains = [weights[name] for name in wanted] * _rarity(cues) / cues.max(axis=1).clip(1e-3)
+    total = (gains.astype("f4") @ cues).reshape(intensity.shape)
     return total / max(float(total.max()), 1e-6)
 
 
@@ -61,20 +67,20 @@ def _nearness(metres: Array, size: tuple[int, int]) -> Array:
     return np.where(known, nearness, nearness[known].mean() if known.any() else np.float32(0))
 
 
-def _contrast(feature: Array) -> Array:
+def _contrast(features: Array) -> Array:
     """Centre against surround, summed over scales that double."""
-    total, centre = np.zeros_like(feature), feature
+    differences, centre = [], features
     for scale in range(SCALES):
-        surround = cv2.blur(centre, (8 * 2**scale + 1,) * 2)
-        total += cv2.absdiff(centre, surround)
-        centre = cv2.blur(centre, (2 * 2**scale + 1,) * 2)
-    return total
+        differences.append(cv2.absdiff(centre, cv2.blur(centre, (8 * 2**scale + 1,) * 2)))
+        if scale + 1 < SCALES:
+            centre = cv2.blur(centre, (2 * 2**scale + 1,) * 2)
+    return reduce(np.add, differences)
 
 
-def _rarity(conspicuity: Array) -> float:
-    """The adaptive gain: a cue that fires in few places outweighs one that fires everywhere."""
-    peak = float(conspicuity.max())
-    return (1 - float(conspicuity.mean()) / peak) ** 2 if peak > 1e-3 else 0.0
+def _rarity(maps: Array) -> Array:
+    """Each row's adaptive gain: a cue that fires in few places outweighs one that fires in all."""
+    peaks = maps.max(axis=1)
+    return (1 - maps.mean(axis=1) / peaks.clip(1e-3)) ** 2 * (peaks > 1e-3)
 
 
 def attend(

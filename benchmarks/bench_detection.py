@@ -120,10 +120,11 @@ def free_area():
 
 
 def speed():
-    """On the KITTI drive, with OpenCV on one core and then both, for Tectum and peers alike."""
+    """On the KITTI drive, on one thread and then on two, for Tectum and peers alike."""
     memory, captures = trained(OBJECT, "car", "conv")[0], [*tectum.open_source(DRIVE).captures()]
     for threads in (1, 2):
         cv2.setNumThreads(threads)
+        shared_backbone.cache_clear()  # it takes its threads from OpenCV as it opens
         settings = ({}, {"depth.source": "none"}, NO_PRIORS | {"depth.source": "none"})
         pipelines = [tectum.Pipeline(tectum.Config.load("road", None, x), memory) for x in settings]
         times = []

@@ -34,7 +34,7 @@ def speed() -> None:
 def exactness() -> None:
     """Against the plain sequential rule in float64, over 2,000 digits."""
     samples = digits("train")[0][:2001].astype(float)
-    sheet = SOM((30, 30)).fit(samples[:1]).sheet_
+    sheet = SOM((30, 30)).fit(samples[:1]).core_
     weights, grid = sheet.weights.copy(), np.indices((30, 30)).reshape(2, -1).T
     for step, sample in enumerate(samples[1:], start=1):
         winner = ((weights - sample) ** 2).sum(axis=1).argmin()

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tectum.records import Array
-from tectum.vision.detection.features import CHANNELS, Sight, cell_centres
+from tectum.vision.detection.features import CHANNELS, THREADS, Sight, cell_centres
 from tectum.vision.detection.selection import Cells, strongest
 from tectum.vision.network.runtime import open_session
 
@@ -60,7 +60,7 @@ class ConvHead:
         if self._session is None:
             layers = _OnnxLayers(self.weights)
             graph = layers.graph.finished(inputs, head(layers, list(inputs)))
-            self._session = open_session(graph, sight.backbone.providers)
+            self._session = open_session(graph, sight.backbone.providers, THREADS)
         outputs = self._session.run(None, dict(zip(inputs, sight.maps, strict=True)))
         boxes, odds = [], []
         for (maps,), stride in zip(outputs, LEVELS, strict=True):

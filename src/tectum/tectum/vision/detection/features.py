@@ -16,6 +16,8 @@ from tectum.vision.network.weights import DEFAULT_MODEL
 
 MOST_PIXELS = 520_000
 """A larger image is shrunk to this, in training and in use alike."""
+THREADS = 2
+"""For a whole frame. A crop is not worth a second one."""
 TAPS = ("0.0", "1.1", "2.2", "3.1", "4.2")
 STRIDES = (4, 8, 16, 16, 32)
 CHANNELS = (16, 24, 40, 48, 96)
@@ -33,7 +35,7 @@ class Backbone:
     @cached_property
     def _session(self) -> Any:
         with reporting(self.model):
-            return open_session(network_graph(self.model, TAPS), self.providers)
+            return open_session(network_graph(self.model, TAPS), self.providers, THREADS)
 
     def maps(self, images: Sequence[Array]) -> list[Array]:
         """Each tap's maps (n, channels, rows, columns), of BGR images whose sides 32 divides."""

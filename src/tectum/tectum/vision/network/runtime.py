@@ -24,15 +24,17 @@ def as_batch(images: Sequence[Array], mean: Array = MEAN, deviation: Array = DEV
     return batch
 
 
-def open_session(graph: bytes | str, providers: Sequence[str]) -> Any:
+def open_session(graph: bytes | str, providers: Sequence[str], threads: int = 1) -> Any:
     import onnxruntime
 
     available = onnxruntime.get_available_providers()
     for provider in set(providers) - set(available):
         raise TectumError(f"ONNX Runtime has no '{provider}' here; {suggest(provider, available)}")
     options = onnxruntime.SessionOptions()
-    # A second thread would spin on the core that OpenCV needs.
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.intra_op_num_threads = min(threads, cv2.getNumThreads())  # one limit for both
+    options.log_severity_level = 4
+    # An idle thread would spin on the core that OpenCV needs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(graph, options, providers=providers)
 
 

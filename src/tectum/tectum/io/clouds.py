@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.geometry.lenses import fit_pinhole, ideal_calibration
-from tectum.records import Array, Capture, Header
+from tectum.geometry.lenses import ideal_calibration
+from tectum.records import Array, Camera, Capture, Header
 
 CLOUD_SUFFIXES = (".pcd", ".ply")
 MAX_BYTES = 500_000_000
@@ -44,9 +44,14 @@ def read_cloud(path: Path) -> tuple[Array, Array | None]:
 
 def as_capture(points: Array, colours: Array | None) -> Capture:
     """An organised cloud as the images of the camera that took it."""
-    if (camera := fit_pinhole(points)) is None:
+    height, width = points.shape[:2]
+    rows, columns = np.nonzero(np.isfinite(points).all(axis=2) & (points[..., 2] > 0))
+    if len(rows) < 100 or not (np.ptp(rows) and np.ptp(columns)):
+        raise TectumError("the cloud has next to no points ahead; save it in the optical frame")
+    rays = points[rows, columns, :2] / points[rows, columns, 2:]
+    (fx, cx), (fy, cy) = np.polyfit(rays[:, 0], columns, 1), np.polyfit(rays[:, 1], rows, 1)
+    if min(fx, fy) <= 0 or np.std(fx * rays[:, 0] + cx - columns) > 2:
         raise TectumError("the cloud fits no pinhole camera; save it in the optical frame")
-    image = np.zeros(points.shape, np.uint8) if colours is None else colours.copy()
-    return Capture(
-        Header(0, "camera"), image, ideal_calibration(camera), depth=points[..., 2].copy()
-    )
+    image = np.zeros((height, width, 3), np.uint8) if colours is None else colours.copy()
+    lens = ideal_calibration(Camera(width, height, fx, fy, cx, cy))
+    return Capture(Header(0, "camera"), image, lens, depth=points[..., 2].copy())

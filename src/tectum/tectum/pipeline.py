@@ -17,15 +17,7 @@ from tectum.geometry.boxes import moved
 from tectum.memory import Memory
 from tectum.overlap import Turn, in_turns
 from tectum.records import Capture, Frame, Header, Object, Readings, Signal
-from tectum.stages.base import (
-    CAPTURE,
-    FRAME,
-    OBJECTS,
-    SAMPLED,
-    Stage,
-    Topic,
-    is_fixed,
-)
+from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, Stage, Topic, is_fixed
 from tectum.vision.recognition.views import view_of
 from tectum.wiring import wire
 

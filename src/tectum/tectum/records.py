@@ -71,10 +71,14 @@ class Camera:
         cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
         return Camera(width, height, self.fx * sx, self.fy * sy, cx, cy, self.baseline)
 
+    def rays(self, columns: Any, rows: Any) -> tuple[Array, Array]:
+        """Of these columns, x over z; and of these rows, y over z."""
+        return (columns - self.cx) / self.fx, (rows - self.cy) / self.fy
+
     def unproject(self, column: Any, row: Any, depth: Any) -> Array:
         """The points (..., 3) seen at these pixels and depths."""
-        x, y = (column - self.cx) / self.fx * depth, (row - self.cy) / self.fy * depth
-        return np.stack(np.broadcast_arrays(x, y, depth), axis=-1)
+        x, y = self.rays(column, row)
+        return np.stack(np.broadcast_arrays(x * depth, y * depth, depth), axis=-1)
 
     def project(self, points: Array) -> Array:
         """The pixels (..., 2) at which points in front of the camera are seen."""

@@ -5,12 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from tectum.errors import TectumError, suggest
-from tectum.stages.base import (
-    CAPTURE,
-    SAMPLED,
-    Stage,
-    Topic,
-)
+from tectum.stages.base import CAPTURE, SAMPLED, Stage, Topic
 
 
 def wire(stages: Sequence[Stage[Any]]) -> list[Stage[Any]]:

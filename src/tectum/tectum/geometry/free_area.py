@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tectum.compiled import kernel
-from tectum.geometry.supports import elevation_map, rays
+from tectum.geometry.supports import elevation_map, grid_rays
 from tectum.records import Array, Camera, Support
 
 CAMBER = 0.01
@@ -24,7 +24,7 @@ def free_area(
     falls away from its plane.
     """
     height = elevation_map(metres, camera, [(ground, np.empty(0))], 0.0)
-    ranges = _ranges(metres, *rays(camera), height, ground.offset)
+    ranges = _ranges(metres, *grid_rays(camera), height, ground.offset)
     limits = _first_obstacles(metres, height, ranges, camera.fy, 1.5 * clearance)
     # A column or two of noise is no obstacle, and an obstacle's outline is blurred.
     limits = cv2.erode(cv2.medianBlur(limits[None], 3), np.ones((1, WIDENING)))

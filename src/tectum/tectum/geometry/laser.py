@@ -53,7 +53,7 @@ class DisparityOffset:
         rows, columns, depths = project_scan(points, camera)
         error = focal_baseline / depths - disparity[rows, columns]
         agree = np.abs(error) < self.OUTLIER_PIXELS
-        x, y = _ray(columns[agree], rows[agree], camera)
+        x, y = camera.rays(columns[agree], rows[agree])
         terms = np.stack([np.ones_like(x), x, x * x, y])
         # A pixel of disparity is a larger share of a far point's distance.
         weights = np.minimum(depths[agree] * self.FAR_PIXELS / focal_baseline, 1) ** 2
@@ -63,10 +63,6 @@ class DisparityOffset:
     def correct(self, disparity: Array, camera: Camera) -> Array:
         ridge = self.PRIOR_POINTS * np.eye(self.TERMS)
         weights = np.linalg.solve(self.sums[:, :-1] + ridge, self.sums[:, -1])
-        x, y = _ray(np.arange(camera.width), np.arange(camera.height), camera)
+        x, y = camera.rays(np.arange(camera.width), np.arange(camera.height))
         across = (weights[0] + weights[1] * x + weights[2] * x * x).astype(np.float32)
         return disparity + across + (weights[3] * y).astype(np.float32)[:, None]
-
-
-def _ray(columns: Array, rows: Array, camera: Camera) -> tuple[Array, Array]:
-    return (columns - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy

@@ -86,12 +86,8 @@ def _propose_planes(grid: Array, valid: Array) -> Array:
 @kernel("f4[::1](f4[:, :], f4[:, ::1], f4)", fastmath=True)
 def _votes(planes: Array, coordinates: Array, tolerance: float) -> Array:
     """A point votes for a plane by how far within the tolerance it lies."""
-    votes, xs, ys, zs = (
-        np.zeros(len(planes), np.float32),
-        coordinates[0],
-        coordinates[1],
-        coordinates[2],
-    )
+    votes = np.zeros(len(planes), np.float32)
+    xs, ys, zs = coordinates[0], coordinates[1], coordinates[2]
     for k in range(len(planes)):
         (a, b, c, offset), total = planes[k], np.float32(0)
         for n in range(len(xs)):
@@ -106,11 +102,9 @@ def _inlier_sums(points: Array, normal: Array, offset: float, tolerance: float) 
     """The sums of products of x, y, z and 1."""
     sums = np.zeros((4, 4))
     for n in range(len(points)):
-        terms = (points[n, 0], points[n, 1], points[n, 2], np.float32(1))
-        if (
-            abs(normal[0] * terms[0] + normal[1] * terms[1] + normal[2] * terms[2] + offset)
-            < tolerance
-        ):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        if abs(normal[0] * x + normal[1] * y + normal[2] * z + offset) < tolerance:
+            terms = (x, y, z, np.float32(1))
             for i in range(4):
                 for j in range(4):
                     sums[i, j] += np.float64(terms[i]) * terms[j]
@@ -144,14 +138,14 @@ def elevation_map(metres: Array, camera: Camera, supports: list[Outlined], slack
         plane = (*support.normal, support.offset)
         fences = _fences(outline, np.array(support.normal), 2 * slack) if rank else ()
         planes = np.array([plane, *fences], np.float32)
-        _raise_over(metres, *rays(camera), planes, -slack if rank else -np.inf, elevation)
+        _raise_over(metres, *grid_rays(camera), planes, -slack if rank else -np.inf, elevation)
     return elevation
 
 
-def rays(camera: Camera) -> tuple[Array, Array]:
-    """Of each column, x over z; and of each row, y over z."""
-    across, down = np.arange(camera.width) - camera.cx, np.arange(camera.height) - camera.cy
-    return (across / camera.fx).astype(np.float32), (down / camera.fy).astype(np.float32)
+def grid_rays(camera: Camera) -> tuple[Array, Array]:
+    """Those of every column and row, for a kernel."""
+    across, down = camera.rays(np.arange(camera.width), np.arange(camera.height))
+    return across.astype(np.float32), down.astype(np.float32)
 
 
 def _fences(outline: Array, normal: Array, margin: float) -> Array:

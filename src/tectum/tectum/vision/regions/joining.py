@@ -81,7 +81,10 @@ def resting(
 
 
 def _first_of_group(linked: Array) -> Array:
-    """For each item, the first that any chain of mutual links leads to."""
+    """For each item, the first that any chain of mutual links leads to.
+
+    SciPy's connected_components spends longer on checking so small a graph.
+    """
     firsts = np.arange(len(linked))
     while True:
         lower = np.where(linked, firsts, firsts[:, None]).min(axis=1, initial=len(linked))

@@ -9,7 +9,7 @@ from common import DATA, DRIVE, report, scratch
 from tectum import Config, Pipeline, SourceOptions, open_source
 from tectum.evaluate.scores import Scores
 from tectum.geometry.lenses import pinhole
-from tectum.io.boxes import Annotation
+from tectum.io.labels.boxes import Annotation
 from tectum.learn import ClassCode
 from tectum.records import Frame, Header, Object, ObjectArray
 from tectum.simulate.scenes import Simulation

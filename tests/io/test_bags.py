@@ -175,7 +175,7 @@ def test_a_bag_that_was_cut_short_names_the_remedy(tmp_path, table_bag):
     file = shutil.copy(table_bag / "table.mcap", tmp_path)
     with open(file, "r+b") as mcap:  # noqa: PTH123
         mcap.truncate(100_000)
-    with pytest.raises(TectumError, match="mcap recover"):
+    with pytest.raises(TectumError, match="holds no messages"):
         open_source(file)
 
 
@@ -237,7 +237,7 @@ def test_poses_come_back_after_a_gap_in_tf():
         if not 500 < ms < 1500:
             tf = sensors.encode_tf({"camera": np.eye(4)}, Header(ms * MS, "odom"), build)
             bundles += pairer.add("tf", tf)
-        placed += [bundle.pose is not None for bundle in bundles]
+        placed += [bundle.placement.pose is not None for bundle in bundles]
     assert all(placed[:5] + placed[17:])
     assert len(placed) == 30
 

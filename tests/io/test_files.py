@@ -5,10 +5,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tectum import Config, SourceOptions, TectumError, open_source
-from tectum.io.boxes import as_detections, read_boxes
 from tectum.io.calibration import read_calibrations
 from tectum.io.depth import depth_in_metres
 from tectum.io.kitti import Rig, read_stamps
+from tectum.io.labels.boxes import as_detections, read_boxes
 from tectum.writing import whole
 
 MOT = "1,-1,10.5,20,30,40,0.9,-1,-1,-1\n2,-1,11,21,30,40,0.4,-1,-1,-1\n"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tectum import SourceOptions, TectumError, open_source
-from tectum.io.boxes import read_boxes
+from tectum.io.labels.boxes import read_boxes
 
 BOX = (20, 10, 60, 40)
 COCO = {

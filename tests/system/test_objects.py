@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from tectum import Config, Pipeline, SourceOptions, open_source
 from tectum.evaluate.scores import Scores
 from tectum.geometry.transforms import transform_points
-from tectum.io.boxes import Annotation
+from tectum.io.labels.boxes import Annotation
 from tectum.records import Capture, Header, Object
 from tectum.simulate.scenes import Simulation
 from tectum.vision.regions.saliency import saliency_map

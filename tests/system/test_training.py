@@ -8,7 +8,7 @@ from pycocotools.coco import COCO
 
 from tectum import Config, Memory, Pipeline, Plan, TectumError, open_source, train
 from tectum.evaluate.classes import rankings
-from tectum.io.boxes import Annotation
+from tectum.io.labels.boxes import Annotation
 from tectum.memory import OF_HANDS
 from tectum.progress import quietly
 from tectum.records import SIDES, Camera, Object

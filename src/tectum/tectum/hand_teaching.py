@@ -97,7 +97,7 @@ def _path_sign(path: Array) -> Sign:
 
 
 def _depth(path: Path, options: SourceOptions) -> tuple[Array, Camera]:
-    metres = depth_in_metres(read_picture(path, cv2.IMREAD_UNCHANGED))
+    metres = depth_in_metres(read_picture(path, cv2.IMREAD_UNCHANGED), options.depth_scale)
     focal, (height, width) = KINECT_FOCAL, metres.shape
     if options.calibrations:
         focal = read_calibrations(options.calibrations[0])[0].projection[0]

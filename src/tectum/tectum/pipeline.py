@@ -97,6 +97,11 @@ class Pipeline:
         """The TF frames that the stages want with each capture."""
         return tuple(dict.fromkeys(name for stage in self.all_stages for name in stage.links))
 
+    @property
+    def problems(self) -> list[str]:
+        """What is wrong with the latest input. Each kind was logged when it first came."""
+        return [problem for stage in self.stages for problem in stage.problems.current]
+
     def process(self, given: Capture | Readings) -> Result:
         return self.step(_entering(given))
 

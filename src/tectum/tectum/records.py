@@ -24,6 +24,8 @@ Quaternion: TypeAlias = Annotated[tuple[float, ...], "quaternion"]
 Covariance: TypeAlias = Annotated[tuple[float, ...], "covariance"]
 
 UNKNOWN = "unknown"
+STILL_FRAME = "odom"
+"""The frame of a recording's own poses."""
 SIDES = ("back", "left", "front", "right")
 """Of `Object.facing`, a quarter turn anticlockwise apart."""
 NANOSECONDS = 1_000_000_000
@@ -98,6 +100,8 @@ class Calibration:
     distortion: tuple[float, ...] = ()
     model: str = "plumb_bob"
     rotation: tuple[float, ...] = (1, 0, 0, 0, 1, 0, 0, 0, 1)
+    cropped: bool = False
+    """Whether its source says that the images are cut out, so that the centre may lie anywhere."""
 
 
 @dataclass(frozen=True)
@@ -190,6 +194,14 @@ class Capture:
     second_calibration: Calibration | None = None
     index: int = 0
     name: str | None = None
+    pose_frame: str = STILL_FRAME
+    """The frame that `pose` leads to."""
+    assumed_depth_unit: float | None = 1.0
+    """Metres for each stored unit of depth, by convention. None where the source states it."""
+    fault: str | None = None
+    """Why nothing in it may be placed in 3D, and the remedy."""
+    follows: bool = True
+    """False where a recording starts another scene."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,12 +221,13 @@ class Frame:
     """The frames that stages have asked for, as far as TF knows them."""
     follows: bool = True
     """False when this frame does not continue the last: a still, or a jump back in time."""
+    pose_frame: str = STILL_FRAME
+    """The frame that `pose` leads to."""
 
     def transform_to(self, name: str) -> Transform | None:
-        """From the camera to its own frame, the target frame, `odom` or one of the links."""
-        known = {"odom": self.pose, self.target_frame: self.to_target} | {
-            x.name: x.from_camera for x in self.links
-        }
+        """From the camera to its own frame, the target frame, the pose's or one of the links."""
+        known = {self.pose_frame: self.pose, self.target_frame: self.to_target}
+        known |= {x.name: x.from_camera for x in self.links}
         return np.eye(4) if name in ("", self.header.frame_id) else known.get(name)
 
 

@@ -9,3 +9,4 @@ string target_frame  # The frame in which 3D results are wanted.
 geometry_msgs/Transform[<=1] to_target
 Link[] links  # The frames that stages have asked for, as far as TF knows them.
 bool follows  # False when this frame does not continue the last: a still, or a jump back in time.
+string pose_frame  # The frame that `pose` leads to.

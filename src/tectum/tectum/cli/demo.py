@@ -66,7 +66,7 @@ def teach_simulated_signs(memory: Path, person: int = 3) -> None:
 def _objects(out: Path) -> None:
     from tectum.config import Config
     from tectum.evaluate.scores import Scores
-    from tectum.io.boxes import Annotation
+    from tectum.io.labels.boxes import Annotation
     from tectum.io.results import read_objects
     from tectum.pipeline import Pipeline
     from tectum.simulate.scenes import Simulation

@@ -25,12 +25,14 @@ def evaluate(
     from tectum.evaluate.classes import rankings
     from tectum.evaluate.scores import Scores
     from tectum.io.results import EVALUATION_FILE, EVALUATION_PLOT, read_objects, read_summary
+    from tectum.io.sources import open_source
     from tectum.records import Object
     from tectum.report.charts import roc_chart
     from tectum.writing import whole
 
     run = read_summary(run_dir)
-    recording = options.open_recording(source, sequence or run.get("sequence"))
+    reading = options.source_options(sequence or run.get("sequence"))
+    recording = open_source(source, reading)
     if run.get("source", recording.name) != recording.name:
         log.warning("the run was made on '%s', not on '%s'", run["source"], recording.name)
     truth, scores = recording.annotations(), Scores()

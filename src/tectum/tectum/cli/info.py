@@ -9,12 +9,16 @@ def info(
     sequence: options.Sequence = None,
     topic: options.Topics = None,
     calibration: options.Calibrations = None,
+    depth_scale: options.DepthScale = None,
+    rate: options.Rate = None,
 ) -> None:
     """Show a recording's streams and calibration, and what a run would use."""
     from tectum.geometry.lenses import pinhole
+    from tectum.io.sources import open_source
     from tectum.records import Ranging
 
-    recording = options.open_recording(source, sequence, topic, calibration)
+    reading = options.source_options(sequence, topic, calibration, None, depth_scale, rate)
+    recording = open_source(source, reading)
     if streams := recording.streams():
         print_table([("topic", "type", "messages", "Hz"), *streams])
         print(flush=True)

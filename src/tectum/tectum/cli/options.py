@@ -8,9 +8,9 @@ from typer import Argument, Option
 from tectum.errors import TectumError
 
 if TYPE_CHECKING:
-    from tectum.io.sources import Source
+    from tectum.io.sources import SourceOptions
 
-SOURCE = "A ROS bag, a KITTI or MOTChallenge folder, a folder of images, or a video."
+SOURCE = "A ROS bag, a data set's folder, a folder of images, or a video."
 SourcePath = Annotated[Path, Argument(metavar="SOURCE", help=SOURCE)]
 SourcePaths = Annotated[list[Path], Argument(metavar="SOURCE...", help=SOURCE)]
 MemoryFolder = Annotated[
@@ -40,6 +40,18 @@ Calibrations = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="ROS YAML or a 3 x 3 matrix; a second one is the right camera's."),
 ]
+DepthScale = Annotated[
+    float | None,
+    Option(
+        metavar="METRES",
+        help="Of one stored unit of depth. [default: what the source states, or else 0.001 for "
+        "integers and 1 for floats]",
+    ),
+]
+Rate = Annotated[
+    float | None,
+    Option(metavar="HZ", help="A folder's or video's frames a second. [default: its own, or 30]"),
+]
 Detections = Annotated[
     str | None,
     Option(
@@ -48,20 +60,29 @@ Detections = Annotated[
 ]
 
 
-def open_recording(
-    path: Path,
+def source_options(
     sequence: str | None = None,
     topics: list[str] | None = None,
     calibrations: list[Path] | None = None,
     detections: str | None = None,
-) -> "Source":
-    from tectum.io.sources import SourceOptions, open_source
+    depth_scale: float | None = None,
+    rate: float | None = None,
+    target_frame: str | None = None,
+) -> "SourceOptions":
+    from tectum.io.sources import SourceOptions
 
-    options = SourceOptions(sequence, topic_roles(topics), tuple(calibrations or ()), detections)
-    return open_source(path, options)
+    return SourceOptions(
+        sequence,
+        _topic_roles(topics),
+        tuple(calibrations or ()),
+        detections,
+        target_frame,
+        depth_scale=depth_scale,
+        rate=rate,
+    )
 
 
-def topic_roles(topics: list[str] | None) -> dict[str, str]:
+def _topic_roles(topics: list[str] | None) -> dict[str, str]:
     roles = {}
     for choice in topics or ():
         role, _, name = choice.partition("=")

@@ -29,14 +29,17 @@ def convert(
     sequence: options.Sequence = None,
     topic: options.Topics = None,
     calibration: options.Calibrations = None,
+    depth_scale: options.DepthScale = None,
+    rate: options.Rate = None,
     detections: options.Detections = None,
     compressed: Compressed = False,
 ) -> None:
     """Write any recording's camera streams as a ROS 2 bag."""
     from tectum.io.ros.recording import record_capture, write_bag
-    from tectum.io.sources import frame_span
+    from tectum.io.sources import frame_span, open_source
 
-    recording = options.open_recording(source, sequence, topic, calibration, detections)
+    reading = options.source_options(sequence, topic, calibration, detections, depth_scale, rate)
+    recording = open_source(source, reading)
     span = frame_span(frames, len(recording))
     captures = progress(recording.captures(span.start, span.stop), len(span), "Converting")
     if recording.topics:  # a bag's poses are in its own TF

@@ -32,6 +32,8 @@ def run(
     no_depth: Annotated[bool, Option("--no-depth", help="Ignore all measured depth.")] = False,
     topic: options.Topics = None,
     calibration: options.Calibrations = None,
+    depth_scale: options.DepthScale = None,
+    rate: options.Rate = None,
     target_frame: Annotated[
         str | None, Option(metavar="NAME", help="The TF frame of the 3D results.")
     ] = None,
@@ -52,7 +54,6 @@ def run(
     """Find, track and measure the objects in a recording, or in several at once."""
     from tectum import running
     from tectum.config import parse_assignments
-    from tectum.io.sources import SourceOptions
 
     flags = {
         "camera.stills": stills or None,
@@ -61,8 +62,8 @@ def run(
     }
     overrides = parse_assignments(assignments or ())
     overrides |= {name: value for name, value in flags.items() if value is not None}
-    reading = SourceOptions(
-        sequence, options.topic_roles(topic), tuple(calibration or ()), detections, target_frame
+    reading = options.source_options(
+        sequence, topic, calibration, detections, depth_scale, rate, target_frame
     )
     chosen = running.RunOptions(
         profile, config, overrides, memory, remember, frozen, frames, reading, video, bag

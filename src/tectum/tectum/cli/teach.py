@@ -13,6 +13,7 @@ from tectum.wording import counted
 
 if TYPE_CHECKING:
     from tectum.config import Config
+    from tectum.io.sources import SourceOptions
     from tectum.teaching import Framing
 
 Paths = Annotated[
@@ -49,6 +50,8 @@ def teach(
     views: Annotated[int, Option(min=1, max=100, help="Taken from a recording, at most.")] = 8,
     topic: options.Topics = None,
     calibration: options.Calibrations = None,
+    depth_scale: options.DepthScale = None,
+    rate: options.Rate = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:
@@ -57,7 +60,8 @@ def teach(
     from tectum.memory import check_label
     from tectum.teaching import Teacher
 
-    label, framing = check_label(label), _framing(at, mask, frames, topic, calibration, views)
+    reading = options.source_options(None, topic, calibration, None, depth_scale, rate)
+    label, framing = check_label(label), _framing(at, mask, frames, views, reading)
     if hand or gesture:
         teach_hand(label, paths, memory, _settings("hands", config, assignments), framing, gesture)
         return
@@ -86,6 +90,8 @@ def recognize(
     frames: options.Frames = ":",
     topic: options.Topics = None,
     calibration: options.Calibrations = None,
+    depth_scale: options.DepthScale = None,
+    rate: options.Rate = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:
@@ -98,7 +104,8 @@ def recognize(
     hand, opened, reject = hand or gesture, Memory(memory), not best_guess
     if not (opened.signs() if hand else opened.taught()):
         logging.warning("nothing is taught in %s; see 'tectum teach'", opened.folder)
-    framing, faults = _framing(at, mask, frames, topic, calibration, 1), []
+    reading = options.source_options(None, topic, calibration, None, depth_scale, rate)
+    framing, faults = _framing(at, mask, frames, 1, reading), []
     settings = _settings("hands" if hand else None, config, assignments)
     teacher = HandTeacher(opened, settings) if hand else Teacher(opened, settings)
     for path in (found for given in paths for found in expand(given)):
@@ -124,14 +131,9 @@ def _settings(profile: str | None, config: Path | None, assignments: list[str] |
 
 
 def _framing(
-    at: str | None,
-    mask: Path | None,
-    frames: str,
-    topics: list[str] | None,
-    calibrations: list[Path] | None,
-    views: int,
+    at: str | None, mask: Path | None, frames: str, views: int, reading: "SourceOptions"
 ) -> "Framing":
-    from tectum.io.sources import SourceOptions, frame_span
+    from tectum.io.sources import frame_span
     from tectum.teaching import Framing
 
     try:
@@ -140,9 +142,5 @@ def _framing(
         raise TectumError(f"--at {at} is no pixel; write column and row, such as 320,240") from None
     span = frame_span(frames, 10**9)
     return Framing(
-        (column, row) if at else None,
-        slice(span.start, span.stop),
-        views,
-        mask,
-        SourceOptions(topics=options.topic_roles(topics), calibrations=tuple(calibrations or ())),
+        (column, row) if at else None, slice(span.start, span.stop), views, mask, reading
     )

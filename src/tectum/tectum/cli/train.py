@@ -53,13 +53,15 @@ def train(
     stills: options.Stills = False,
     topic: options.Topics = None,
     calibration: options.Calibrations = None,
+    depth_scale: options.DepthScale = None,
+    rate: options.Rate = None,
     profile: options.Profile = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Train a detector for one class, from labels or from an unlabelled recording."""
     from tectum.config import Config, parse_assignments
-    from tectum.io.sources import frame_span
+    from tectum.io.sources import frame_span, open_source
     from tectum.process import prepare_for_frames
     from tectum.report.training import claim_folder, write_training
     from tectum.training.plan import DETR, TEACHERS, Plan
@@ -87,7 +89,10 @@ def train(
         model or DETR,
         questions,
     )
-    recording = options.open_recording(source, sequence, topic, calibration, plan.detections)
+    reading = options.source_options(
+        sequence, topic, calibration, plan.detections, depth_scale, rate
+    )
+    recording = open_source(source, reading)
     recording.stills |= stills
     overrides = parse_assignments(assignments or ())
     settings = Config.load(profile, config, overrides, fallback_profile=recording.profile)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tectum.evaluate.ranking import Ranking
 from tectum.geometry.boxes import as_array
-from tectum.io.boxes import BYSTANDER, DONT_CARE, Annotation, Annotations
+from tectum.io.labels.boxes import BYSTANDER, DONT_CARE, Annotation, Annotations
 from tectum.records import Array, Object
 
 LOOK_ALIKES = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from tectum.evaluate.ranking import LEAST_IOU
 from tectum.geometry.boxes import areas, as_array, best_pairs, intersections, iou
-from tectum.io.boxes import Annotation
+from tectum.io.labels.boxes import Annotation
 from tectum.records import Object
 
 

@@ -1,5 +1,6 @@
 """From a driver's calibration to a rectified pinhole camera."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -30,6 +31,17 @@ def pinhole(left: Calibration, right: Calibration | None = None) -> Camera:
                 "the right camera's P[3] minus fx times the baseline in metres"
             )
     return Camera(left.width, left.height, fx, fy, cx, cy, baseline)
+
+
+def fitted_to(calibration: Calibration, image: Array) -> Calibration:
+    """With the image's size, which must be its own if it names one."""
+    height, width = image.shape[:2]
+    if (calibration.width, calibration.height) not in ((0, 0), (width, height)):
+        raise TectumError(
+            f"the image is {width} x {height} but its calibration is for {calibration.width} x "
+            f"{calibration.height}; give the calibration of this resolution"
+        )
+    return replace(calibration, width=width, height=height)
 
 
 def fit_pinhole(grid: Array) -> Camera | None:

@@ -2,14 +2,40 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from tectum.compiled import kernel
-from tectum.records import Array, Camera
+from tectum.geometry.lenses import distort_depth, fitted_to, pinhole, rectify
+from tectum.geometry.transforms import is_identity
+from tectum.records import Array, Calibration, Camera
 
 FOOTPRINT = 0.6
 """Half a depth pixel's width, and a little more so that slanted surfaces show no cracks."""
 WIDEST_FOOTPRINT = 32.0
+JUMP, FAR = 1.05, 1e6
+FOCAL_AND_CENTRE = [0, 2, 5, 6]
+
+
+def align_depth(
+    depth: Array, lens: Calibration, image: Array, image_lens: Calibration, to_image: Array
+) -> Array:
+    """Depth on the pixel grid of a raw image. Equal sizes prove nothing; equal cameras do."""
+    gaps = np.subtract(image_lens.projection, lens.projection)[FOCAL_AND_CENTRE]
+    if is_identity(to_image) and np.abs(gaps).max() <= 1:
+        return depth
+    lens, image_lens = fitted_to(lens, depth), fitted_to(image_lens, image)
+    registered = register_depth(rectify(depth, lens), pinhole(lens), pinhole(image_lens), to_image)
+    return distort_depth(registered, image_lens)
+
+
+def edge_agreement(depth: Array, image: Array) -> float:
+    """The image's mean contrast where depth jumps. It is greatest when the two are registered."""
+    near = cv2.erode(np.nan_to_num(depth, nan=FAR), np.ones((1, 3)))
+    jumps = (near < FAR) & ~(depth < JUMP * near)
+    grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (5, 5), 0)
+    contrast = np.abs(cv2.Sobel(grey, cv2.CV_32F, 1, 0))
+    return float(contrast[jumps].mean()) if jumps.any() else 0.0
 
 
 def register_depth(depth: Array, source: Camera, target: Camera, to_target: Array) -> Array:

@@ -7,15 +7,26 @@ from tectum.errors import TectumError
 from tectum.records import Array
 
 
-def depth_in_metres(raw: Array) -> Array:
-    """Integers are millimetres and floats are metres (REP 118); no reading becomes NaN."""
+def usual_unit(raw: Array) -> float:
+    """In metres: integers are millimetres and floats are metres (REP 118)."""
+    return 1.0 if raw.dtype.kind == "f" else 0.001
+
+
+def check_depth_scale(scale: float | None) -> None:
+    if scale is not None and not 1e-6 <= scale <= 1:
+        raise TectumError(
+            f"a depth scale of {scale:g} is impossible; give the metres of one stored unit, such "
+            "as 0.001 for millimetres, or 0.0002 for 5000 units a metre"
+        )
+
+
+def depth_in_metres(raw: Array, scale: float | None = None) -> Array:
+    """`scale` is the metres of one unit, if not the usual. No reading becomes NaN."""
     if raw.ndim != 2 or raw.dtype.itemsize == 1:
         raise TectumError("depth must have one channel of 16-bit millimetres or float metres")
-    if raw.dtype.kind == "f":
-        metres, valid = raw.astype(np.float32), np.isfinite(raw) & (raw > 0)
-    else:
-        metres, valid = raw.astype(np.float32) / np.float32(1000), (raw > 0) & (raw < 65535)
-    metres[~valid] = np.nan
+    saturated = np.inf if raw.dtype.kind == "f" else np.iinfo(raw.dtype).max
+    metres = raw.astype(np.float32) / np.float32(1 / (scale or usual_unit(raw)))
+    metres[~((raw > 0) & (raw < saturated))] = np.nan
     return metres
 
 

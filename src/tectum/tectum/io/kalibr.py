@@ -1,6 +1,6 @@
-"""Kalibr's camera chains, which leave rectification to their reader."""
+"""Kalibr's camera chains and EuRoC's sensor files, which leave rectification to their reader."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,9 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.records import Array, Calibration
 
-MODELS = {"radtan": "plumb_bob", "equi": "equidistant", "none": "plumb_bob"}
+MODELS = dict.fromkeys(("radtan", "radial-tangential", "none"), "plumb_bob") | {
+    "equi": "equidistant"
+}
 
 
 def read_chain(chain: Mapping[str, Any], origin: object) -> list[Calibration]:
@@ -24,6 +26,19 @@ def read_chain(chain: Mapping[str, Any], origin: object) -> list[Calibration]:
         raise TectumError(
             f"{origin}: {error}; give a pinhole-radtan or pinhole-equi chain as Kalibr writes it"
         ) from None
+
+
+def chain_of_sensors(sensors: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """EuRoC has a file for each camera, with the same entries under other names."""
+    return {
+        f"cam{number}": {"distortion_coeffs": sensor.get("distortion_coefficients", ()), **sensor}
+        for number, sensor in enumerate(sensors)
+    }
+
+
+def to_body(sensor: Mapping[str, Any]) -> Array:
+    """Where EuRoC's camera sits on its vehicle."""
+    return np.array(sensor["t_bs"]["data"], float).reshape(4, 4)
 
 
 def _camera(entry: Mapping[str, Any]) -> Calibration:
@@ -43,6 +58,8 @@ def _left_to_right(chain: Mapping[str, Any]) -> Array:
     def matrix(camera: str, key: str) -> Array:
         return np.array(chain[camera][key], float).reshape(4, 4)
 
+    if "t_bs" in chain["cam1"]:
+        return np.linalg.inv(to_body(chain["cam1"])) @ to_body(chain["cam0"])
     if "T_cn_cnm1" in chain["cam1"]:
         return matrix("cam1", "T_cn_cnm1")
     return matrix("cam1", "T_cam_imu") @ np.linalg.inv(matrix("cam0", "T_cam_imu"))

@@ -1,19 +1,22 @@
 """Reading text as users save it."""
 
 import gzip
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from tectum.errors import TectumError
 from tectum.records import Array
 
 MAX_TEXT, MAX_YAML = 300_000_000, 5_000_000
 """Characters of a file, unpacked, and of YAML."""
+Model = TypeVar("Model")
 
 
 def read_text(path: Path, limit: int = MAX_TEXT) -> str:
@@ -31,16 +34,35 @@ def read_text(path: Path, limit: int = MAX_TEXT) -> str:
         raise TectumError(f"cannot read {path}: {reason}; check the path") from None
 
 
-def parse_yaml(text: str, origin: object) -> Any:
+def parse_yaml(text: str, origin: object, loader: Any = yaml.SafeLoader) -> Any:
     if len(text) > MAX_YAML:
         raise TectumError(f"{origin} is over {MAX_YAML // 10**6} MB of YAML; check the path")
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}," if mark else ""
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise TectumError(f"{origin}{where} is not valid YAML: {problem}") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise TectumError(f"{path} is not valid JSON: {error}; export it again") from None
+
+
+def read_json_as(kind: type[Model], path: Path, content: Any = None) -> Model:
+    """`content` is the file's, if it has been read."""
+    try:
+        return TypeAdapter(kind).validate_python(read_json(path) if content is None else content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))
+        raise TectumError(
+            f"{path} is malformed: {where}: {fault['msg']}; export it again"
+        ) from None
 
 
 def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -63,8 +85,12 @@ def parse_numbers(fields: list[str], path: Path, line: int) -> Array:
     return numbers
 
 
+def read_numbers(path: Path) -> list[float]:
+    return [x for line, fields in read_rows(path) for x in parse_numbers(fields, path, line)]
+
+
 def read_matrix(path: Path, shape: tuple[int, int]) -> Array:
-    numbers = [x for line, fields in read_rows(path) for x in parse_numbers(fields, path, line)]
+    numbers = read_numbers(path)
     if len(numbers) != shape[0] * shape[1]:
         raise TectumError(
             f"{path} holds {len(numbers)} numbers; write a {shape[0]} x {shape[1]} matrix"

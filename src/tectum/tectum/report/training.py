@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 
 from tectum.errors import TectumError
-from tectum.io.coco import write_coco
+from tectum.io.labels.coco import write_coco
 from tectum.io.results import REPORT_FILE, SUMMARY_FILE
 from tectum.records import Array
 from tectum.report.digest import jpeg

@@ -13,7 +13,7 @@ from tectum.errors import TectumError, suggest
 from tectum.geometry.boxes import moved
 from tectum.geometry.lenses import ideal_calibration
 from tectum.geometry.transforms import rigid, to_quaternion
-from tectum.io.boxes import Annotation, Annotations
+from tectum.io.labels.boxes import Annotation, Annotations
 from tectum.io.sources.base import Source, SourceOptions
 from tectum.records import NANOSECONDS, Array, Camera, Capture, Header, Object, ObjectArray
 from tectum.simulate.render import Body, camera_pose, render

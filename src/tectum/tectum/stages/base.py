@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 from pydantic.fields import FieldInfo
 
 from tectum.errors import TectumError
+from tectum.problems import Problems
 from tectum.records import (
     Array,
     Capture,
@@ -141,6 +142,8 @@ class Stage(ABC, Generic[S]):
 
     def __init__(self, name: str, settings: S, store: Store) -> None:
         self.name, self.settings, self.store = name, settings, store
+        self.problems = Problems()
+        """What is wrong with its input. A node shows this in its diagnostics."""
         self.setup()
 
     def setup(self) -> None:

@@ -1,19 +1,19 @@
 """Checked, rectified frames."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
 
 from tectum.errors import TectumError
 from tectum.geometry.boxes import as_array
-from tectum.geometry.lenses import pinhole, rectify, rectify_pixels
+from tectum.geometry.lenses import fitted_to, pinhole, rectify, rectify_pixels
+from tectum.geometry.plausibility import DepthCheck, cloud_fault, lens_fault
+from tectum.geometry.transforms import is_rigid
 from tectum.io.pictures import MAX_PIXELS
-from tectum.records import Array, Calibration, Capture, Frame, Object, ObjectArray, Ranging
+from tectum.records import Array, Calibration, Camera, Capture, Frame, Object, ObjectArray, Ranging
 from tectum.stages.base import CAPTURE, FRAME, GIVEN_BOXES, RANGING, Settings, Stage
 
 MAX_BOXES = 2000
-log = logging.getLogger(__name__)
 
 
 class CameraSettings(Settings):
@@ -21,6 +21,8 @@ class CameraSettings(Settings):
     """Frames are unrelated, so nothing is tracked from one to the next."""
     rectified: bool = False
     """The images are rectified already, whatever distortion their calibration names."""
+    cropped: bool = False
+    """The images are cut out of larger ones, so their calibration's centre may lie anywhere."""
 
 
 class CameraStage(Stage[CameraSettings]):
@@ -32,23 +34,22 @@ class CameraStage(Stage[CameraSettings]):
     writes = (FRAME, RANGING, GIVEN_BOXES)
 
     def setup(self) -> None:
-        self._last: tuple[int, str, tuple[int, ...] | None] | None = None
-        self._warned = False
+        self._last: Capture | None = None
+        self._pose_frame: str | None = None
+        self._depth_checks = {"depth": DepthCheck(), "second": DepthCheck()}
 
     def process(self, capture: Capture) -> tuple[Frame, Ranging, ObjectArray]:
         _check_sizes(capture)
         _check_numbers(capture)
-        image, right, depth = capture.image, capture.right, capture.depth
-        lens = self._fitted(capture.calibration, image)
-        right_lens = None if right is None else self._fitted(capture.right_calibration, right)
-        boxes, camera = capture.detections, None
-        if lens is not None:
+        image, boxes, camera = capture.image, capture.detections, None
+        depth = self._believed("depth", capture.depth, capture.assumed_depth_unit)
+        right_lens = None
+        if capture.right is not None:
+            right_lens = self._fitted(capture.right_calibration, capture.right)
+        if lens := self._believed_lens(capture):
             camera = pinhole(lens, right_lens)
             image, depth = (None if x is None else rectify(x, lens) for x in (image, depth))
             boxes = _rectify_boxes(boxes, lens)
-        elif not self._warned:
-            self._warned = True
-            log.warning("the camera is uncalibrated, so results are 2D only; give a calibration")
         frame = Frame(
             capture.header,
             image,
@@ -58,34 +59,67 @@ class CameraStage(Stage[CameraSettings]):
             to_target=capture.to_target,
             links=capture.links,
             follows=self._follows(capture),
+            pose_frame=capture.pose_frame,
         )
-        right = rectify(right, right_lens) if right is not None and right_lens else None
-        second = second_camera = None
-        if capture.second is not None and (
-            second_lens := self._fitted(capture.second_calibration, capture.second)
-        ):
-            second, second_camera = rectify(capture.second, second_lens), pinhole(second_lens)
-        ranging = Ranging(capture.header, right, depth, capture.points, second, second_camera)
+        right = None
+        if capture.right is not None and right_lens:
+            right = rectify(capture.right, right_lens)
+        points = capture.points
+        self.problems.report("cloud", fault := None if points is None else cloud_fault(points))
+        ranging = Ranging(
+            capture.header, right, depth, None if fault else points, *self._second(capture)
+        )
         return frame, ranging, ObjectArray(capture.header, boxes)
+
+    def _believed_lens(self, capture: Capture) -> Calibration | None:
+        lens, fault = self._fitted(capture.calibration, capture.image), capture.fault
+        if lens is None:
+            fault = fault or "the camera is uncalibrated; give a calibration"
+        elif capture.image is not None:
+            fault = fault or lens_fault(lens)
+        sensed = capture.image is not None or capture.second is None
+        self.problems.report(
+            "lens", f"results are 2D only, as {fault}" if fault and sensed else None
+        )
+        return None if fault else lens
+
+    def _believed(self, name: str, metres: Array | None, unit: float | None) -> Array | None:
+        """Depth that cannot be right is left without readings."""
+        fault = None if metres is None else self._depth_checks[name].fault(metres, unit)
+        self.problems.report(name, fault)
+        return np.full_like(metres, np.nan) if fault else metres
+
+    def _second(self, capture: Capture) -> tuple[Array | None, Camera | None]:
+        metres = self._believed("second", capture.second, capture.assumed_depth_unit)
+        if metres is None or not (lens := self._fitted(capture.second_calibration, metres)):
+            return None, None
+        return rectify(metres, lens), pinhole(lens)
 
     def _fitted(self, calibration: Calibration | None, image: Array | None) -> Calibration | None:
         if calibration is None or image is None:
             return calibration
-        height, width = image.shape[:2]
-        if (calibration.width, calibration.height) not in ((0, 0), (width, height)):
-            raise TectumError(
-                f"the image is {width} x {height} but its calibration is for {calibration.width} x "
-                f"{calibration.height}; give the calibration of this resolution"
-            )
-        intrinsics = None if self.settings.rectified else calibration.intrinsics
-        return replace(calibration, width=width, height=height, intrinsics=intrinsics)
+        return replace(
+            fitted_to(calibration, image),
+            intrinsics=None if self.settings.rectified else calibration.intrinsics,
+            cropped=calibration.cropped or self.settings.cropped,
+        )
 
     def _follows(self, capture: Capture) -> bool:
-        shape = None if capture.image is None else capture.image.shape
-        last, self._last = self._last, (capture.header.stamp_ns, capture.header.frame_id, shape)
-        if last is None or self.settings.stills:
+        last, self._last = self._last, capture
+        rebased = capture.pose is not None and self._pose_frame not in (None, capture.pose_frame)
+        if capture.pose is not None:
+            self._pose_frame = capture.pose_frame
+        if last is None or self.settings.stills or rebased or not capture.follows:
             return False
-        return last[0] <= self._last[0] and last[1:] == self._last[1:]
+        return (
+            last.header.stamp_ns <= capture.header.stamp_ns
+            and last.header.frame_id == capture.header.frame_id
+            and _shape(last) == _shape(capture)
+        )
+
+
+def _shape(capture: Capture) -> tuple[int, ...] | None:
+    return None if capture.image is None else capture.image.shape
 
 
 def _check_sizes(capture: Capture) -> None:
@@ -104,7 +138,7 @@ def _check_sizes(capture: Capture) -> None:
         if other is not None and other.shape[:2] != (height, width):
             raise TectumError(
                 f"the {name} image is {other.shape[1]} x {other.shape[0]} and the colour image "
-                f"{width} x {height}; switch the driver's alignment on, or choose other streams"
+                f"{width} x {height}; switch the driver's alignment on, or register the files"
             )
 
 
@@ -115,8 +149,8 @@ def _check_numbers(capture: Capture) -> None:
     if np.isnan(as_array([found.box for found in capture.detections])).any():
         raise TectumError("a given box has an edge that is no number; leave that box out")
     for pose in (x for x in (capture.pose, capture.to_target) if x is not None):
-        if pose.shape != (4, 4) or not np.isfinite(pose).all() or np.linalg.det(pose) < 0.5:
-            raise TectumError("a pose is no rigid 4 x 4 transform; mend it, or leave it out")
+        if not is_rigid(pose):
+            raise TectumError("a pose is no rigid 4 x 4 transform, or is transposed; mend it")
 
 
 def _rectify_boxes(objects: tuple[Object, ...], lens: Calibration) -> tuple[Object, ...]:

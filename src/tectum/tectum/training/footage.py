@@ -9,7 +9,7 @@ import numpy as np
 
 from tectum.config import Config
 from tectum.errors import TectumError
-from tectum.io.boxes import Annotation, Annotations
+from tectum.io.labels.boxes import Annotation, Annotations
 from tectum.io.sources import Source
 from tectum.memory import Memory
 from tectum.pipeline import Pipeline

@@ -9,7 +9,7 @@ import numpy as np
 from tectum.errors import TectumError, suggest
 from tectum.evaluate.classes import LOOK_ALIKES, class_of
 from tectum.geometry.boxes import areas, as_array
-from tectum.io.boxes import BYSTANDER, DONT_CARE, SCENERY, Annotations
+from tectum.io.labels.boxes import BYSTANDER, DONT_CARE, SCENERY, Annotations
 from tectum.io.sources import Source
 from tectum.records import SIDES
 from tectum.training.footage import Shot

@@ -18,7 +18,6 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from tectum.errors import TectumError
-from tectum.geometry.transforms import STILL_FRAME
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.markers import detections_2d
 from tectum.io.ros.types import Message, build, serialize, typestore
@@ -61,7 +60,7 @@ def record_capture(
     if capture.image is None and capture.second is None:
         raise TectumError("this recording has no images, so no bag can be made of it")
     if capture.pose is not None:
-        still = Header(header.stamp_ns, STILL_FRAME)
+        still = Header(header.stamp_ns, capture.pose_frame)
         tf = sensors.encode_tf({header.frame_id: capture.pose}, still, build)
         yield Recorded.of("/tf", header, tf)
     if capture.points is not None:

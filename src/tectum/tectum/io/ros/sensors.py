@@ -9,7 +9,7 @@ import numpy as np
 from rosbags.image.image import ImageError, convert_color, to_cvtype
 
 from tectum.errors import TectumError
-from tectum.geometry.transforms import to_quaternion
+from tectum.geometry.transforms import from_quaternion, to_quaternion
 from tectum.io.calibration import calibration_from
 from tectum.io.depth import depth_in_metres, depth_in_millimetres
 from tectum.io.pictures import decode_picture
@@ -81,10 +81,15 @@ def decode_image(message: Message) -> Array:
         ) from None
 
 
-def decode_depth(message: Message) -> Array:
-    """An Image or a CompressedImage as metres."""
+def decode_depth(message: Message, scale: float | None = None) -> Array:
+    """An Image or a CompressedImage as metres. `scale` is the metres of one unit, if unusual."""
+    return depth_in_metres(decode_stored_depth(message), scale)
+
+
+def decode_stored_depth(message: Message) -> Array:
+    """In the unit that its driver gave it."""
     if not hasattr(message, "format"):
-        return depth_in_metres(decode_pixels(message))
+        return decode_pixels(message)
     data, form = np.frombuffer(message.data, np.uint8), message.format.lower()
     if "jpeg" in form:
         raise TectumError(f"depth as '{message.format}' keeps only 8 bits; use compressedDepth")
@@ -96,7 +101,7 @@ def decode_depth(message: Message) -> Array:
     if skip and form.startswith("32fc1"):
         scale, shift = data[4:skip].copy().view("<f4")
         stored = np.divide(scale, stored - shift, np.zeros(stored.shape, "f4"), where=stored > 0)
-    return depth_in_metres(stored)
+    return stored
 
 
 def encode_image(pixels: Array, header: Header, build: Build) -> Message:
@@ -135,7 +140,9 @@ def decode_calibration(message: Message) -> Calibration | None:
     shift = np.array([[1, 0, -int(roi.x_offset)], [0, 1, -int(roi.y_offset)], [0, 0, 1]])
     cut = np.diag([1 / binning[0], 1 / binning[1], 1]) @ shift
     K, P = ((cut @ np.reshape(m, (3, -1))).ravel().tolist() for m in (message.k, message.p))
-    return calibration_from(size, K, P, message.d, message.r, message.distortion_model)
+    lens = calibration_from(size, K, P, message.d, message.r, message.distortion_model)
+    whole = (roi.width, roi.height) in ((0, 0), (message.width, message.height))
+    return lens and replace(lens, cropped=not whole)
 
 
 def encode_calibration(calibration: Calibration, header: Header, build: Build) -> Message:
@@ -217,6 +224,10 @@ def encode_transform(matrix: Array, build: Build) -> Message:
         translation=encode_components("Vector3", tuple(matrix[:3, 3]), build),
         rotation=encode_components("Quaternion", to_quaternion(matrix), build),
     )
+
+
+def decode_transform(message: Message) -> Array:
+    return from_quaternion(components(message.rotation, "xyzw"), components(message.translation))
 
 
 def encode_tf(children: dict[str, Array], parent: Header, build: Build) -> Message:

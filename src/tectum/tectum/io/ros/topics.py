@@ -23,11 +23,13 @@ ROLES = {
     "detections": ("vision_msgs/msg/Detection2DArray", "yolo_msgs/msg/DetectionArray"),
 }
 NONE = "none"
-_TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
+_TRANSPORT = re.compile(r"[/_](compressed|compressedDepth)$")
 _DEPTH = re.compile(r"depth|/stereo/image_raw", re.IGNORECASE)
-_COLOUR = re.compile(r"colou?r|rgb")
+_COLOUR = re.compile(r"colou?r|rgb", re.IGNORECASE)
 _RECTIFIED = re.compile(r"(?<![a-z])rect(ified)?(?![a-z])")
 _NOT_A_VIEW = re.compile(r"disparity|confidence")
+_WARPED = re.compile(r"_to_[a-z]+\d*")
+"""As in `rgb_to_depth`, which is colour, and in `aligned_depth_to_color`, which is depth."""
 
 
 def choose_topics(
@@ -36,19 +38,21 @@ def choose_topics(
     syntax: str = "--topic {role}={topic}",
     *,
     depth_alone: bool = True,
+    holds_depth: Callable[[str], bool] = lambda topic: True,
 ) -> dict[str, str]:
     """The topic of each role that can be filled. `given` overrides, and `none` leaves a role out.
 
     Where the choice is open, the error lists the options in `syntax`. With `depth_alone`, a depth
-    image also plays the image where there is no other.
+    image also plays the image where there is no other. `holds_depth` looks at a topic's messages.
     """
     chosen = {role: _checked(role, topic, types, syntax) for role, topic in given.items()}
 
     def choose(role: str, candidates: list[str], *preferences: Callable[[str], object]) -> None:
-        for prefer in preferences:
-            candidates = [name for name in candidates if prefer(name)] or candidates
         if role in chosen or not candidates:
             return
+        for prefer in preferences:
+            if len(candidates) > 1:
+                candidates = [name for name in candidates if prefer(name)] or candidates
         if len(candidates) > 1:
             options = ", ".join(_option(syntax, role, topic) for topic in candidates)
             raise TectumError(f"several topics could be the {role}; add one of: {options}")
@@ -58,7 +62,14 @@ def choose_topics(
         return sorted(name for name, kind in types.items() if kind in ROLES[role])
 
     def raw(name: str) -> bool:
-        return types[name] == IMAGE or _TRANSPORT.sub("", name) not in types
+        """Whether it is no compressed copy of another topic."""
+        return types[name] == IMAGE or types.get(_TRANSPORT.sub("", name)) != IMAGE
+
+    def uncompressed(name: str) -> bool:
+        return types[name] == IMAGE
+
+    def lossless(name: str) -> bool:
+        return not name.endswith("/compressed")
 
     pictures = [name for name in of_role("image") if raw(name) and not _NOT_A_VIEW.search(name)]
     depths = [name for name in pictures if _is_depth(name, pictures)]
@@ -66,11 +77,17 @@ def choose_topics(
     choose("second", [name for name in depths if "/second/" in name and len(depths) > 1])
     depths = [name for name in depths if name != chosen.get("second")]
     if depth_alone and not views and "image" not in chosen:
-        choose("depth", depths)
+        choose("depth", depths, holds_depth, lossless, uncompressed)
         choose("image", [chosen["depth"]] if "depth" in chosen else [])
     rights = {_right_of(name) for name in views} - {None}
     lefts = [name for name in views if name not in rights]
-    choose("image", lefts, _COLOUR.search, lambda name: _most_processed(name, lefts))
+    choose(
+        "image",
+        lefts,
+        _COLOUR.search,
+        lambda name: not _WARPED.search(name),
+        lambda name: _most_processed(name, lefts),
+    )
     if chosen.get("image", NONE) == NONE:
         listed = ", ".join(sorted(types)[:8]) or "none"
         raise TectumError(f"there is no image topic (topics: {listed}); Tectum needs a camera")
@@ -79,7 +96,15 @@ def choose_topics(
         return {role: topic for role, topic in chosen.items() if topic != NONE}
     choose("right", [name for name in pictures if name == _right_of(image)])
     own = [name for name in depths if image in _nearest(name, [image, *lefts])]
-    choose("depth", _nearest(image, own), re.compile("aligned|registered").search)
+    choose(
+        "depth",
+        _nearest(image, own),
+        holds_depth,
+        lambda name: f"_to_{_folder(image).rpartition('/')[2]}/" in name,
+        re.compile("aligned|registered").search,
+        lossless,
+        uncompressed,
+    )
     for stream, role in (
         ("image", "info"),
         ("right", "right_info"),
@@ -118,6 +143,7 @@ def _option(syntax: str, role: str, topic: str) -> str:
 
 def _is_depth(name: str, pictures: list[str]) -> bool:
     """A camera's own name, as in /depth_camera/image_raw, may say nothing of the stream."""
+    name = _WARPED.sub("", name)
     first, _, rest = name.lstrip("/").partition("/")
     streams = [x.removeprefix(f"/{first}") for x in pictures if x.startswith(f"/{first}/")]
     named_within = _COLOUR.search(rest) or any(map(_DEPTH.search, streams))

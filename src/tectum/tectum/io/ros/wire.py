@@ -10,7 +10,6 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 import numpy as np
 from rosbags.typesys import get_types_from_msg
 
-from tectum.geometry.transforms import from_quaternion
 from tectum.io.ros import sensors
 from tectum.io.ros.types import Build, Message, typestore
 from tectum.records import Array, Header
@@ -131,11 +130,6 @@ def _encode_tensor(array: Array, build: Build) -> Message:
     return build("tectum_msgs/Tensor", shape=array.shape, data=array.astype(np.float32).ravel())
 
 
-def _decode_transform(message: Message) -> Array:
-    rotation = sensors.components(message.rotation, "xyzw")
-    return from_quaternion(rotation, sensors.components(message.translation))
-
-
 _PLAIN: dict[type, Codec] = {
     bool: _scalar("bool", bool),
     int: _scalar("int64", int),
@@ -159,7 +153,9 @@ _TAGGED = {
         _encode_tensor,
         lambda message: np.array(message.data, np.float32).reshape(tuple(message.shape)),
     ),
-    "transform": Codec("geometry_msgs/Transform", sensors.encode_transform, _decode_transform),
+    "transform": Codec(
+        "geometry_msgs/Transform", sensors.encode_transform, sensors.decode_transform
+    ),
 }
 _BLANKS: dict[str, tuple[Any, Callable[[Any], bool]]] = {
     "string": ("", lambda text: not text),

@@ -2,27 +2,26 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 from rosbags.highlevel import AnyReader
 
 from tectum.errors import TectumError, suggest
 from tectum.geometry.lenses import pinhole
-from tectum.io.boxes import Annotation, Annotations
+from tectum.io.labels.boxes import Annotation, Annotations
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.bundle import Bundle
 from tectum.io.ros.pairing import Pairer
 from tectum.io.ros.recording import TRUTH_TOPIC, Recorded
+from tectum.io.ros.salvage import unpacked_message
 from tectum.io.ros.signals import Sampler
+from tectum.io.ros.storage import Storage
 from tectum.io.ros.topics import ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message, from_ros1, serialize, typestore
-from tectum.io.sources.base import Source, SourceOptions
-from tectum.io.text import parse_yaml, read_text
+from tectum.io.sources.base import Source, SourceOptions, usual_rate
 from tectum.records import NANOSECONDS, Capture, ObjectArray, Readings, Signal
 
 PATIENCE = 2.0
@@ -33,9 +32,12 @@ log = logging.getLogger(__name__)
 class Bag(Source):
     kind = "ROS bag"
 
-    def __init__(self, path: Path, options: SourceOptions) -> None:
+    def __init__(self, path: Path, options: SourceOptions, storage: Storage) -> None:
         super().__init__(path, options)
-        with self._reader() as reader:
+        if options.rate:
+            raise TectumError(f"{path} has stamps of its own; leave --rate out")
+        self._storage = storage
+        with storage.reader() as reader:
             filled = {name: info for name, info in reader.topics.items() if info.msgcount}
             self._types = {name: info.msgtype or "" for name, info in filled.items()}
             self._counts = {name: info.msgcount for name, info in filled.items()}
@@ -51,13 +53,12 @@ class Bag(Source):
 
     @cached_property
     def topics(self) -> Mapping[str, str]:  # type: ignore[override]
-        return choose_topics(self._types, self._given)
+        return choose_topics(self._types, self._given, holds_depth=self._holds_depth)
 
     @cached_property
     def rate(self) -> float:  # type: ignore[override]
         stamps = [sensors.stamp_of(x) for _, x in islice(self.messages([self.topics["image"]]), 9)]
-        period = float(np.median(np.diff(stamps))) if len(stamps) > 1 else 0.0
-        return NANOSECONDS / period if period > 0 else 10.0
+        return usual_rate(stamps, 10.0)
 
     @cached_property
     def profile(self) -> str:  # type: ignore[override]
@@ -119,13 +120,14 @@ class Bag(Source):
         return ((topic, message) for topic, _, message in self._timed(topics))
 
     def _timed(self, topics: Collection[str]) -> Iterator[tuple[str, int, Message]]:
-        with self._reader() as reader:
+        with self._storage.reader() as reader:
             wanted = [x for x in reader.connections if x.topic in topics]
             for connection, stamp, data in reader.messages(wanted) if wanted else ():
-                yield connection.topic, stamp, reader.deserialize(data, connection.msgtype)
+                data = unpacked_message(data) if reader.is2 else data
+                yield connection.topic, stamp, self._deserialize(reader, data, connection.msgtype)
 
     def recorded(self, topics: Collection[str] | None = None) -> Iterator[Recorded]:
-        with self._reader() as reader:
+        with self._storage.reader() as reader:
             wanted = [x for x in reader.connections if topics is None or x.topic in topics]
             for connection, stamp, data in reader.messages(wanted) if wanted else ():
                 kind = _ros2_type(connection.msgtype)
@@ -133,7 +135,7 @@ class Bag(Source):
                     if kind not in typestore().types:
                         continue
                     data = serialize(from_ros1(reader.deserialize(data, connection.msgtype), kind))
-                yield Recorded(connection.topic, kind, stamp, bytes(data))
+                yield Recorded(connection.topic, kind, stamp, unpacked_message(bytes(data)))
 
     def message_types(self) -> dict[str, str]:
         return {topic: _ros2_type(kind) for topic, kind in self._types.items()}
@@ -174,10 +176,19 @@ class Bag(Source):
         return (self._counts[topic] - 1) / self._seconds if self._seconds > 1e-6 else 0.0
 
     def _bundles(self) -> Iterator[Bundle]:
+        return self._paired(self.options.depth_scale)
+
+    def _paired(
+        self, depth_scale: float | None, mounts: Sequence[Message] = ()
+    ) -> Iterator[Bundle]:
+        """`mounts` are static transforms besides those on TF."""
         roles, transforms = [*self.topics.items()], self._tf_topics()
         roles += [("tf_static" if "static" in name else "tf", name) for name in transforms]
-        pairer = Pairer(self.topics, PATIENCE, self.options.target_frame, self.options.links)
+        target, links = self.options.target_frame, self.options.links
+        pairer = Pairer(self.topics, PATIENCE, target, links, depth_scale)
         pairer.expects_tf = any(role == "tf" for role, _ in roles)
+        for mount in mounts:
+            yield from pairer.add("tf_static", mount)
         for topic, message in self.messages({topic for _, topic in roles}):
             for role in (role for role, name in roles if name == topic):
                 try:
@@ -189,31 +200,15 @@ class Bag(Source):
     def _with_target(self, capture: Capture) -> Capture:
         return capture  # TF has given it
 
-    @contextmanager
-    def _reader(self) -> Iterator[AnyReader]:
+    def _holds_depth(self, topic: str) -> bool:
         try:
-            with AnyReader(_storage_of(self.path), default_typestore=typestore()) as reader:
-                yield reader
+            sensors.decode_depth(next(self.messages([topic]))[1])
         except TectumError:
-            raise
-        except Exception as error:  # a damaged file fails in any of rosbags' many parsers
-            reason = str(error).rstrip(".") or type(error).__name__
-            raise TectumError(
-                f"cannot read the bag {self.path}: {reason}; "
-                "if it was cut short, try 'mcap recover' or 'ros2 bag reindex'"
-            ) from error
+            return False
+        return True
 
-
-def _storage_of(path: Path) -> list[Path]:
-    """Given a folder, rosbags skips each topic whose QoS differs between metadata and storage."""
-    if not path.is_dir():
-        return [path]
-    if not (metadata := path / "metadata.yaml").exists():
-        return sorted(x for x in path.iterdir() if x.suffix in (".bag", ".mcap", ".db3"))
-    about = parse_yaml(read_text(metadata), metadata)["rosbag2_bagfile_information"]
-    if about.get("compression_format"):
-        return [path]
-    return [path / Path(name).name for name in about["relative_file_paths"]]
+    def _deserialize(self, reader: AnyReader, data: bytes, kind: str) -> Message:
+        return reader.deserialize(data, kind)
 
 
 def _ros2_type(kind: str) -> str:

@@ -1,6 +1,7 @@
 """What every recording offers."""
 
 import logging
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,14 +9,17 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from tectum.errors import TectumError
-from tectum.geometry.transforms import STILL_FRAME
-from tectum.io.boxes import Annotations, as_detections, read_boxes
 from tectum.io.calibration import read_calibrations
-from tectum.io.coco import read_coco
-from tectum.io.label_folders import read_label_folder
-from tectum.io.tracklets import read_tracklets
-from tectum.records import NANOSECONDS, Capture, Header, Readings, Signal
+from tectum.io.depth import check_depth_scale
+from tectum.io.labels.boxes import Annotations, as_detections, read_boxes
+from tectum.io.labels.coco import read_coco
+from tectum.io.labels.folders import read_label_folder
+from tectum.io.labels.tracklets import read_tracklets
+from tectum.problems import Problems
+from tectum.records import NANOSECONDS, STILL_FRAME, Capture, Header, Readings, Signal
 
 if TYPE_CHECKING:
     from tectum.io.ros.recording import Recorded
@@ -37,6 +41,15 @@ class SourceOptions:
     target_frame: str | None = None
     links: tuple[str, ...] = ()
     """TF frames to look up for each capture: give a pipeline's `links`."""
+    depth_scale: float | None = None
+    """The metres of one stored unit of depth, in place of what the source states or is usual."""
+    rate: float | None = None
+    """Frames a second, in place of a folder's or video's own stamps."""
+
+    def __post_init__(self) -> None:
+        check_depth_scale(self.depth_scale)
+        if self.rate is not None and not 0.001 <= self.rate <= 10_000:
+            raise TectumError(f"a rate of {self.rate:g} is impossible; give frames a second")
 
 
 class Source(ABC):
@@ -49,6 +62,8 @@ class Source(ABC):
     """The profile that suits it."""
     stills = False
     """Whether its frames are unrelated."""
+    has_poses = False
+    """Whether it records the camera's path, though some frames may lie in gaps of it."""
     topics: Mapping[str, str] = {}
     """In a bag, the topic of each role."""
     pictures: Mapping[int, Path] = {}
@@ -56,6 +71,7 @@ class Source(ABC):
 
     def __init__(self, path: Path, options: SourceOptions) -> None:
         self.path, self.options = path, options
+        self._problems = Problems()
 
     @property
     def name(self) -> str:
@@ -78,7 +94,7 @@ class Source(ABC):
 
     def captures(self, first: int = 0, end: int | None = None) -> Iterator[Capture]:
         """Frames `first` up to `end`, with the user's calibration and detections."""
-        calibrations = [x for path in self.options.calibrations for x in read_calibrations(path)]
+        calibrations = read_calibrations(*self.options.calibrations)
         boxes = self._given_boxes()
         detections = None if boxes is None else as_detections(boxes)
         for capture in self.read(range(len(self))[first:end]):
@@ -136,10 +152,27 @@ class Source(ABC):
         target = self.options.target_frame
         if target in (None, capture.header.frame_id):
             return capture
-        if target != STILL_FRAME or capture.pose is None:
+        if target != STILL_FRAME or not (self.has_poses or capture.pose is not None):
             frames = CAMERA_FRAME + ("" if capture.pose is None else f" or {STILL_FRAME}")
             raise TectumError(f"{self.path} has no frame '{target}'; choose {frames}")
+        if capture.pose is None:
+            self._problems.report("pose", "a frame has no pose; see each frame_id")
+            return capture
         return replace(capture, target_frame=target, to_target=capture.pose)
+
+
+def choose_sequence(folder: Path, names: Sequence[str], wanted: str | None) -> str:
+    matches = [name for name in names if wanted is None or name.lstrip("0") == wanted.lstrip("0")]
+    if len(matches) != 1:
+        problem = f"has no sequence '{wanted}'" if wanted else "holds several sequences"
+        choices = ", ".join(f"--sequence {shlex.quote(name)}" for name in names)
+        raise TectumError(f"{folder} {problem}; add one of: {choices}")
+    return matches[0]
+
+
+def usual_rate(stamps_ns: Sequence[int], default: float) -> float:
+    period = float(np.median(np.diff(stamps_ns))) if len(stamps_ns) > 1 else 0.0
+    return NANOSECONDS / period if period > 0 else default
 
 
 def frame_span(text: str, length: int) -> range:

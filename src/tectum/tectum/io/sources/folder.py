@@ -1,118 +1,105 @@
-"""A folder of colour images, with depth images, poses and a calibration where it has them."""
+"""The reader of all folder layouts. A layout only says which files make a frame."""
 
-import glob
-import re
+from abc import abstractmethod
 from collections.abc import Iterator
-from itertools import filterfalse
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 
-from tectum.errors import TectumError
-from tectum.io.boxes import Annotations
+from tectum.errors import TectumError, naming
+from tectum.geometry.registration import align_depth
+from tectum.geometry.transforms import is_rigid, transform_points
 from tectum.io.calibration import read_calibrations
-from tectum.io.depth import depth_in_metres
-from tectum.io.label_folders import is_label_file
-from tectum.io.pictures import list_pictures, read_picture
-from tectum.io.sources.base import Source, SourceOptions
+from tectum.io.depth import depth_in_metres, usual_unit
+from tectum.io.kitti import read_scan
+from tectum.io.pictures import read_picture
+from tectum.io.sources.base import CAMERA_FRAME, Source, SourceOptions
 from tectum.io.text import read_matrix
-from tectum.records import Capture
-
-COLOUR_FOLDERS = ("color", "colour", "rgb", "image", "images")
-LOSSY = (".jpg", ".jpeg", ".webp")
-CALIBRATION_FILES = ("camera_info.yaml", "camera-intrinsics.txt", "intrinsics.txt")
-_ROLE = re.compile(r"[._-]?(colou?r|rgb|depth)[._-]?", re.IGNORECASE)
+from tectum.records import Array, Calibration, Capture, Header
 
 
-def find_images(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Colour and depth images: in folders of those names, or side by side and named so."""
-    children = {child.name.lower(): child for child in folder.iterdir()}
-    loose = list_pictures(folder)
-    depths = [x for x in loose if "depth" in x.stem.lower() and x.suffix.lower() not in LOSSY]
-    colours = list(filterfalse({*depths}.__contains__, loose))
-    if colour_folder := next((children[n] for n in COLOUR_FOLDERS if n in children), None):
-        colours = list_pictures(colour_folder) or list_pictures(colour_folder / "train")
-    return colours, list_pictures(children["depth"]) if "depth" in children else depths
+@dataclass(frozen=True)
+class FrameFiles:
+    """One frame, not yet read. Whatever its layout does not state is None."""
+
+    image: Path | None
+    calibration: Calibration | None = None
+    stamp_ns: int | None = None
+    pose: Array | None = None
+    depth: Path | None = None
+    depth_scale: float | None = None
+    """The metres of one stored unit."""
+    depth_calibration: Calibration | None = None
+    """Of a depth camera at the same place with other pixels."""
+    right: Path | None = None
+    right_calibration: Calibration | None = None
+    scan: Path | None = None
+    from_laser: Array | None = None
+    follows: bool = True
 
 
-def _instant(path: Path) -> str:
-    return _ROLE.sub("", path.stem)
-
-
-def _find_labels(root: Path, images: Path) -> Path | None:
-    """YOLO's folder or COCO's file, in the places where their tools put them."""
-    images = images.absolute()
-    beside = [images.with_name("labels"), images.parent.parent / "labels" / images.name, images]
-    folders = beside if "images" in (images.name, images.parent.name) else [images, root / "labels"]
-    stems = {picture.stem for picture in list_pictures(images)}
-    for folder in folders:
-        own = (file for file in folder.glob("*.txt") if file.stem in stems)
-        if any(folder != images or is_label_file(file) for file in own):
-            return folder
-    files = [*root.glob("*.json"), *images.glob("*.json"), *root.glob("annotations/*.json")]
-    files += images.parent.glob(f"annotations/instances_{glob.escape(images.name)}.json")
-    named = {
-        x.resolve()
-        for x in files
-        if re.search("coco|annotations|instances|labels", x.name.lower()) and _holds_coco(x)
-    }
-    return min(
-        named, key=lambda x: (images.name not in x.name, "train" not in x.name, x), default=None
-    )
-
-
-def _holds_coco(file: Path) -> bool:
-    with file.open("rb") as content:
-        return bool(
-            re.search(rb'"(images|annotations|categories|licenses)"\s*:', content.read(100_000))
-        )
-
-
-class ImageFolder(Source):
-    kind = "folder of images"
-    rate = 30.0
-
-    def __init__(self, path: Path, options: SourceOptions) -> None:
+class Folder(Source):
+    def __init__(self, path: Path, options: SourceOptions, rate: float) -> None:
         super().__init__(path, options)
-        self._colours, depths = find_images(path)
-        self.pictures = dict(enumerate(self._colours))
-        self._labels = _find_labels(path, self._colours[0].parent)
-        self.stills = self._labels is not None and not depths
-        self._depths = {_instant(depth): depth for depth in depths}
-        if depths and not any(_instant(colour) in self._depths for colour in self._colours):
-            raise TectumError(
-                f"no depth image in {path} is named like a colour image; "
-                "name the pairs alike, as in color/0001.jpg and depth/0001.png"
-            )
-        files = [path / name for name in CALIBRATION_FILES if (path / name).exists()]
-        overridden = bool(options.calibrations)
-        self._calibration = read_calibrations(files[0])[0] if files and not overridden else None
+        self.rate = options.rate or rate
+
+    @abstractmethod
+    def files(self, index: int) -> FrameFiles | None:
+        """None for a frame that an extract leaves out."""
 
     def __len__(self) -> int:
-        return len(self._colours)
-
-    def annotations(self) -> Annotations:
-        if self._labels is None:
-            raise TectumError(
-                f"{self.path} has no true boxes; put a COCO .json file or YOLO's labels/ beside "
-                "the images"
-            )
-        return self.boxes_in(self._labels)
-
-    def _coco_file(self) -> Path | None:
-        return self._labels if self._labels and self._labels.is_file() else None
+        return max(self.pictures, default=-1) + 1
 
     def read(self, frames: range) -> Iterator[Capture]:
         for index in frames:
-            colour = self._colours[index]
-            depth = self._depths.get(_instant(colour))
-            pose = self.path / f"{_instant(colour)}.pose.txt"
-            yield Capture(
-                self._header(index),
-                read_picture(colour),
-                self._calibration,
-                depth=depth_in_metres(read_picture(depth, cv2.IMREAD_UNCHANGED)) if depth else None,
-                pose=read_matrix(pose, (4, 4)) if pose.exists() else None,
-                index=index,
-                name=colour.stem,
-            )
+            if files := self.files(index):
+                yield self._read(index, files)
+
+    def _read(self, index: int, files: FrameFiles) -> Capture:
+        header = self._header(index)
+        if files.stamp_ns is not None and not self.options.rate:
+            header = Header(files.stamp_ns, CAMERA_FRAME)
+        capture = Capture(
+            header, None, files.calibration, pose=files.pose, index=index, follows=files.follows
+        )
+        if files.image is None:
+            return capture
+        capture = replace(capture, image=read_picture(files.image), name=files.image.stem)
+        if files.right:
+            right = read_picture(files.right)
+            capture = replace(capture, right=right, right_calibration=files.right_calibration)
+        if files.scan and files.from_laser is not None:
+            points = transform_points(files.from_laser, read_scan(files.scan))
+            capture = replace(capture, points=points.astype(np.float32))
+        return self._with_depth(capture, files.depth, files) if files.depth else capture
+
+    def _with_depth(self, capture: Capture, path: Path, files: FrameFiles) -> Capture:
+        stored = read_picture(path, cv2.IMREAD_UNCHANGED)
+        scale = self.options.depth_scale or files.depth_scale
+        with naming(path):
+            metres = depth_in_metres(stored, scale)
+            if files.depth_calibration and files.calibration and capture.image is not None:
+                lens = files.depth_calibration
+                metres = align_depth(metres, lens, capture.image, files.calibration, np.eye(4))
+        assumed = None if scale else usual_unit(stored)
+        return replace(capture, depth=metres, assumed_depth_unit=assumed)
+
+    def _own_calibration(self, *names: str) -> Calibration | None:
+        """From the first of these files that is there, unless the user's takes its place."""
+        file = next(filter(None, (existing(self.path / name) for name in names)), None)
+        return read_calibrations(file)[0] if file and not self.options.calibrations else None
+
+
+def existing(path: Path) -> Path | None:
+    return path if path.exists() else None
+
+
+def read_pose(path: Path) -> Array:
+    """From the camera to the world, as 4 x 4 numbers."""
+    pose = read_matrix(path, (4, 4))
+    if is_rigid(pose):
+        return pose
+    fault = "transposed" if is_rigid(pose.T) else "no rigid transform"
+    raise TectumError(f"{path} is {fault}; write a rotation and a shift, with 0 0 0 1 as last row")

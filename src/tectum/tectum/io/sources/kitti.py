@@ -1,55 +1,42 @@
 """KITTI's raw drives, and its tracking and object sets."""
 
-from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.geometry.transforms import transform_points
-from tectum.io.boxes import Annotations, read_boxes
-from tectum.io.kitti import Rig, imu_pose, read_fix, read_scan, read_stamps
-from tectum.io.pictures import list_pictures, numbered_pictures, read_picture
-from tectum.io.sources.base import CAMERA_FRAME, Source, SourceOptions
+from tectum.io.kitti import Rig, imu_pose, read_fix, read_stamps
+from tectum.io.labels.boxes import Annotations, read_boxes
+from tectum.io.labels.tracklets import read_tracklets
+from tectum.io.pictures import list_pictures, numbered_pictures
+from tectum.io.sources.base import SourceOptions, choose_sequence
+from tectum.io.sources.folder import Folder, FrameFiles, existing
 from tectum.io.text import parse_numbers, read_rows
-from tectum.io.tracklets import read_tracklets
-from tectum.records import Array, Capture, Header
+from tectum.records import Array
 
 
-def choose_sequence(folder: Path, names: list[str], wanted: str | None) -> str:
-    matches = [name for name in names if wanted is None or name.lstrip("0") == wanted.lstrip("0")]
-    if len(matches) != 1:
-        problem = f"has no sequence '{wanted}'" if wanted else "holds several sequences"
-        choices = ", ".join(f"--sequence {name}" for name in names)
-        raise TectumError(f"{folder} {problem}; add one of: {choices}")
-    return matches[0]
-
-
-class _Kitti(Source):
+class _Kitti(Folder):
     profile = "road"
-    rate = 10.0
     _right_folder: Path
     _scan_folder: Path
 
-    def __len__(self) -> int:
-        return max(self.pictures, default=-1) + 1
+    def __init__(self, path: Path, options: SourceOptions) -> None:
+        super().__init__(path, options, 10.0)
 
-    def _capture(self, index: int, header: Header, rig: Rig, pose: Array | None) -> Capture:
+    def _files(
+        self, index: int, rig: Rig, pose: Array | None = None, stamp_ns: int | None = None
+    ) -> FrameFiles:
         left = self.pictures[index]
-        right, scan = self._right_folder / left.name, self._scan_folder / f"{left.stem}.bin"
-        points = None
-        if scan.exists():
-            points = transform_points(rig.from_laser, read_scan(scan)).astype(np.float32)
-        return Capture(
-            header,
-            read_picture(left),
+        return FrameFiles(
+            left,
             rig.left,
-            right=read_picture(right) if right.exists() else None,
-            right_calibration=rig.right if right.exists() else None,
-            points=points,
-            pose=pose,
-            index=index,
-            name=left.stem,
+            stamp_ns,
+            pose,
+            right=existing(self._right_folder / left.name),
+            right_calibration=rig.right,
+            scan=existing(self._scan_folder / f"{left.stem}.bin"),
+            from_laser=rig.from_laser,
         )
 
 
@@ -68,18 +55,15 @@ class KittiRaw(_Kitti):
                 f"{path / 'image_02'} has {len(self.pictures)} images and {len(self._stamps)} "
                 "time stamps; download the drive again"
             )
+        names = (f"{left.stem}.txt" for left in self.pictures.values())
+        self._fixes = [existing(path / "oxts" / "data" / name) for name in names]
+        self._origin = next(map(read_fix, filter(None, self._fixes)), None)
 
-    def read(self, frames: range) -> Iterator[Capture]:
-        fixes = [
-            self.path / "oxts" / "data" / f"{left.stem}.txt" for left in self.pictures.values()
-        ]
-        origin = next((read_fix(fix) for fix in fixes if fix.exists()), None)
-        to_imu = np.linalg.inv(self._rig.from_imu)
-        for index in frames:
-            pose = None
-            if origin is not None and fixes[index].exists():
-                pose = imu_pose(read_fix(fixes[index]), origin) @ to_imu
-            yield self._capture(index, Header(self._stamps[index], CAMERA_FRAME), self._rig, pose)
+    def files(self, index: int) -> FrameFiles:
+        pose = None
+        if (fix := self._fixes[index]) and self._origin is not None:
+            pose = imu_pose(read_fix(fix), self._origin) @ np.linalg.inv(self._rig.from_imu)
+        return self._files(index, self._rig, pose, self._stamps[index])
 
     def annotations(self) -> Annotations:
         return read_tracklets(self.path / "tracklet_labels.xml")
@@ -105,14 +89,11 @@ class KittiTracking(_Kitti):
     def __len__(self) -> int:
         return self._length
 
-    def read(self, frames: range) -> Iterator[Capture]:
-        poses = self._poses()
-        for index in frames:
-            header, pose = self._header(index), poses.get(index)
-            if index in self.pictures:
-                yield self._capture(index, header, self._rig, pose)
-            elif not self.pictures:
-                yield Capture(header, None, self._rig.left, pose=pose, index=index)
+    def files(self, index: int) -> FrameFiles | None:
+        pose = self._poses.get(index)
+        if not self.pictures:
+            return FrameFiles(None, self._rig.left, pose=pose)
+        return self._files(index, self._rig, pose) if index in self.pictures else None
 
     def annotations(self) -> Annotations:
         return read_boxes(self.path / "label_02" / f"{self._name}.txt")
@@ -121,6 +102,7 @@ class KittiTracking(_Kitti):
         """A folder may hold a file for each sequence."""
         return super().boxes_in(next(path.glob(f"{self._name}.txt*"), path))
 
+    @cached_property
     def _poses(self) -> dict[int, Array]:
         path = self.path / "oxts" / f"{self._name}.txt"
         rows = read_rows(path) if path.exists() else ()
@@ -138,10 +120,9 @@ class KittiObject(_Kitti):
         self.pictures = dict(enumerate(list_pictures(path / "image_2")))
         self._right_folder, self._scan_folder = path / "image_3", path / "velodyne"
 
-    def read(self, frames: range) -> Iterator[Capture]:
-        for index in frames:
-            rig = Rig.of_file(self.path / "calib" / f"{self.pictures[index].stem}.txt")
-            yield self._capture(index, self._header(index), rig, None)
+    def files(self, index: int) -> FrameFiles:
+        calibration = self.path / "calib" / f"{self.pictures[index].stem}.txt"
+        return self._files(index, Rig.of_file(calibration))
 
     def annotations(self) -> Annotations:
         return self.boxes_in(self.path / "label_2")

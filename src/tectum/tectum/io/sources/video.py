@@ -18,7 +18,7 @@ class Video(Source):
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(path, options)
         video = self._open()
-        self.rate = video.get(cv2.CAP_PROP_FPS)
+        self.rate = options.rate or video.get(cv2.CAP_PROP_FPS)
         self._length = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
         if self._length <= 0:  # streamed files state no length
             self._length = sum(1 for _ in iter(video.grab, False))

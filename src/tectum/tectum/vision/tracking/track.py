@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from tectum.compiled import kernel
+from tectum.geometry.boxes import moved
 from tectum.geometry.transforms import rotation_of, to_quaternion, transform_points, turn_about_z
 from tectum.records import Array, Expectation, Frame, Object
 from tectum.vision.context.dynamic import LIFETIME, Belief
@@ -94,17 +95,17 @@ class Track:
         if last.position is None or last.distance is None:
             return guess
         position = np.add(last.position, np.multiply(last.velocity or 0.0, self.age(frame)))
-        if self.shift is not None:
-            position = transform_points(self.shift, position)
-        return guess.but(
+        guess = guess.but(
             position=tuple(position.tolist()),
             size=last.size,
             orientation=last.orientation,
             velocity=last.velocity,
             covariance=last.covariance,
-            distance=max(last.distance + float(position[2]) - last.position[2], 0.01),
             distance_source=last.distance_source,
         )
+        guess = guess if self.shift is None else moved(guess, self.shift)
+        assert guess.position is not None
+        return guess.but(distance=max(last.distance + guess.position[2] - last.position[2], 0.01))
 
     def expectation(self, frame: Frame) -> Expectation | None:
         seen = self.detection is self.last and not self.age(frame)

@@ -2,19 +2,20 @@
 
 import json
 import logging
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 import cv2
-import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat
 
 from tectum.errors import TectumError
-from tectum.io.boxes import DONT_CARE, Annotation, Annotations
-from tectum.io.label_folders import class_names, upright_size
-from tectum.io.text import read_text
+from tectum.io.labels.boxes import DONT_CARE, Annotation, Annotations
+from tectum.io.labels.class_names import class_names
+from tectum.io.labels.orientation import set_upright
+from tectum.io.text import read_json, read_json_as
 from tectum.records import Object
 from tectum.vision.detection.examples import Example
 from tectum.writing import whole
@@ -64,25 +65,19 @@ def read_coco(path: Path, pictures: Mapping[int, Path], truth: Path | None = Non
     or else an image's id is its file's name, or its frame where frames are no files."""
     file = _read(path)
     about = _read(truth) if truth and not file.images else file
-    names = {str(x.id): x.name for x in about.categories}
-    names = names or (class_names(next(iter(pictures.values())).parent) if pictures else {})
-    names = names or {str(n): name for n, name in enumerate(CATEGORIES.split(","), 1)}
+    names = {x.id: x.name for x in about.categories}
+    if not names and pictures:
+        used = {box.category_id for box in file.annotations}
+        names = class_names(next(iter(pictures.values())).parent, used)
+    names = names or dict(enumerate(CATEGORIES.split(","), 1))
     frames = _frames(about.images, {x.image_id for x in file.annotations}, pictures)
-    scales = {
-        x.id: np.divide(upright_size(pictures[frames[x.id]]), (x.width, x.height))
-        for x in about.images
-        if x.id in frames and x.width and x.height and pictures
-    }
     boxes: Annotations = {frames[x.id]: [] for x in file.images if x.id in frames}
     lost = [box.image_id for box in file.annotations if box.image_id not in frames]
     for box in (x for x in file.annotations if x.image_id in frames):
-        corner, size = np.reshape(box.bbox, (2, 2)) * scales.get(box.image_id, 1)
-        label = names.get(str(box.category_id), "").strip().lower() or f"class {box.category_id}"
-        found = Object(
-            (*corner.tolist(), *(corner + size).tolist()),
-            DONT_CARE if box.iscrowd else label,
-            box.score,
-        )
+        left, top, width, height = box.bbox
+        label = names.get(box.category_id, "").strip().lower() or f"class {box.category_id}"
+        edges = (left, top, left + width, top + height)
+        found = Object(edges, DONT_CARE if box.iscrowd else label, box.score)
         boxes.setdefault(frames[box.image_id], []).append(Annotation(found, not box.iscrowd))
     if lost:
         example = next((x.file_name for x in about.images if x.id == lost[0]), lost[0])
@@ -90,7 +85,14 @@ def read_coco(path: Path, pictures: Mapping[int, Path], truth: Path | None = Non
         if len(lost) == len(file.annotations):
             raise TectumError(f"all {problem}; give the images that they were made for")
         log.warning("%s", problem)
-    return boxes
+    sizes = {frames[x.id]: (x.width or 0, x.height or 0) for x in about.images if x.id in frames}
+    return set_upright(boxes, sizes, pictures)
+
+
+def holds_coco(file: Path) -> bool:
+    with file.open("rb") as content:
+        start = content.read(100_000)
+    return bool(re.search(rb'"(images|annotations|licenses)"\s*:\s*\[|"supercategory"', start))
 
 
 def write_coco(folder: Path, label: str, examples: Mapping[int, Example], about: str) -> None:
@@ -141,16 +143,7 @@ def _frames(
 
 
 def _read(path: Path) -> _File:
-    try:
-        content = json.loads(read_text(path))
-        return _File.model_validate(
-            {"annotations": content} if isinstance(content, list) else content
-        )
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
-        raise TectumError(
-            f"{path} is no COCO file: {where}: {fault['msg']}; export it again"
-        ) from None
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise TectumError(f"{path} is not valid JSON: {error}; export it again") from None
+    content = read_json(path)
+    return read_json_as(
+        _File, path, {"annotations": content} if isinstance(content, list) else content
+    )

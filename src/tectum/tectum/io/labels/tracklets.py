@@ -11,8 +11,8 @@ from tectum.errors import TectumError
 from tectum.geometry.boxes import UNIT_CORNERS, side_of
 from tectum.geometry.lenses import pinhole
 from tectum.geometry.transforms import rigid, to_quaternion, transform_points
-from tectum.io.boxes import Annotation, Annotations
 from tectum.io.kitti import Rig, read_scan
+from tectum.io.labels.boxes import Annotation, Annotations
 from tectum.io.text import read_text
 from tectum.records import Array, Object
 

@@ -1,0 +1,1 @@
+"""Files of boxes, true or detected, as the field's tools write them."""

@@ -18,6 +18,8 @@ DELETE_ALL = 3
 UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 ORIGIN = (0.0, 0.0, 0.0)
 PANEL_WIDTH = 0.5
+SPACE_WIDTH = 0.3
+"""As a share of the text's height."""
 
 
 def detections_2d(objects: ObjectArray, image: Header, build: Build) -> Message:
@@ -77,7 +79,7 @@ def object_markers(objects: ObjectArray, build: Build) -> Message:
         scale = (found.distance or 1.0) / 40
         size = tuple(max(side, 0.005) for side in found.size or (2 * scale,) * 3)
         markers.add("boxes", CUBE if found.size else SPHERE, size, colour, 0.5, pose=pose)
-        markers.add("captions", TEXT, (0, 0, scale), colour, pose=pose, text=caption(found))
+        markers.add_text("captions", caption(found), scale, colour, pose)
         if found.velocity is not None and np.linalg.norm(found.velocity) > 2 * scale:
             ends = (found.position, tuple(np.add(found.position, found.velocity)))
             points = [encode_components("Point", end, build) for end in ends]
@@ -92,7 +94,7 @@ def hand_markers(found: Hands, build: Build) -> Message:
     pose = _pose(volume.centre, UPRIGHT, build)
     markers.add("volume", CUBE, volume.size, colour, 0.15, pose=pose)
     if found.posture:
-        markers.add("posture", TEXT, (0, 0, 0.06), colour, pose=pose, text=found.posture)
+        markers.add_text("posture", found.posture, 0.06, colour, pose)
     return markers.array()
 
 
@@ -110,7 +112,7 @@ def map_markers(neural_map: NeuralMap, name: str, build: Build) -> Message:
         colours = [_colour(bgr, 1.0, build) for bgr in heat(activity).reshape(-1, 3)]
         markers.add("neurons", CUBE_LIST, (pitch,) * 3, (255,) * 3, points=points, colors=colours)
         above = _pose(tuple(corner + np.array([PANEL_WIDTH / 2, -0.08, 0])), UPRIGHT, build)
-        markers.add("title", TEXT, (0, 0, 0.05), (255,) * 3, pose=above, text=name)
+        markers.add_text("title", name, 0.05, (255,) * 3, above)
     return markers.array()
 
 
@@ -129,6 +131,10 @@ class _Markers:
         fields |= {"scale": encode_components("Vector3", scale, build), "type": shape}
         fields |= {"color": _colour(bgr, alpha, build), "ns": group, "id": len(self._markers)}
         self._markers.append(build("visualization_msgs/Marker", header=self._header, **fields))
+
+    def add_text(self, group: str, text: str, height: float, bgr: Any, pose: Message) -> None:
+        # RViz takes scale.x as the width of a space, and 0 as that of letters a metre high.
+        self.add(group, TEXT, (SPACE_WIDTH * height, 0, height), bgr, pose=pose, text=text)
 
     def array(self) -> Message:
         return self._build("visualization_msgs/MarkerArray", markers=self._markers)

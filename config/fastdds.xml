@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Carries large images between processes on one machine. Both sides need it, and each process
-     then takes 33 MB of /dev/shm. The launch files apply it unless you have set a profile. -->
+     then takes 33 MB of /dev/shm. The launch files apply it unless you have set a profile.
+     With ROS_LOCALHOST_ONLY=1, take fastdds_localhost.xml. -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <profiles>
     <transport_descriptors>

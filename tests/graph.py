@@ -11,6 +11,7 @@ import rclpy
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 
+from loopback import hold_to_loopback
 from tectum.io.ros import wire
 from tectum.records import ObjectArray
 from tectum_ros.messages import message_class
@@ -19,12 +20,17 @@ WORKSPACE = Path(os.environ["TECTUM_WORKSPACE"])
 CAMERAS = Path(__file__).parents[1] / "config" / "cameras"
 PROGRAMS = WORKSPACE / "lib" / "tectum_ros"
 
+if "TECTUM_OWN_NETWORK" not in os.environ:
+    hold_to_loopback()
+
 
 class Process:
     def __init__(self, command, environment):
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.popen = subprocess.Popen(
-            list(map(str, command)),
+            # A shell starts background jobs with SIGINT ignored. Children inherit that, and
+            # 'ros2 launch' sets no handler of its own, so it would never stop.
+            ["env", "--default-signal=INT", *map(str, command)],
             env=environment,
             cwd=tempfile.gettempdir(),
             stdout=self._log,
@@ -79,12 +85,12 @@ class Graph:
         self._processes.append(Process(command, self.environment))
         return self._processes[-1]
 
-    def node(self, name="tectum", namespace="/", preset=None, **parameters):
+    def node(self, name="tectum", namespace="/", preset=None, *ros_arguments, **parameters):
         arguments = ["--ros-args", "-r", f"__node:={name}", "-r", f"__ns:={namespace}"]
         arguments += ["--params-file", CAMERAS / f"{preset}.yaml"] if preset else []
         for parameter, value in parameters.items():
             arguments += ["-p", f"{parameter}:={value}"]
-        return self.start(PROGRAMS / "perception", *arguments)
+        return self.start(PROGRAMS / "perception", *arguments, *ros_arguments)
 
     def play(self, source, *options):
         return self.start(PROGRAMS / "play", source, "--wait=120", *options)
@@ -114,7 +120,14 @@ class Graph:
         self.until(answer.done)
         return answer.result()
 
-    def act(self, action, type_name, feedback=None, cancel=False, **fields):
+    def transition(self, label):
+        """Whether the node /tectum made it."""
+        step = message_class("lifecycle_msgs/Transition")(label=label)
+        service = ("/tectum/change_state", "lifecycle_msgs/srv/ChangeState")
+        return self.call(*service, transition=step).success
+
+    def act(self, action, type_name, feedback=None, cancel=False, meanwhile=None, **fields):
+        """`meanwhile` is called once the goal is accepted, before its result is asked for."""
         kind = message_class(type_name)
         client = ActionClient(self.probe, kind, action)
         self.until(client.server_is_ready)
@@ -123,8 +136,10 @@ class Graph:
         self.until(sent.done)
         if cancel:
             sent.result().cancel_goal_async()
+        if meanwhile:
+            meanwhile()
         ended = sent.result().get_result_async()
-        self.until(ended.done)
+        self.until(ended.done, 10 if meanwhile else 90)
         client.destroy()
         return ended.result().result
 

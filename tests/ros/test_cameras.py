@@ -12,9 +12,11 @@ from tectum.geometry.lenses import pinhole
 from tectum.geometry.registration import register_depth
 from tectum.geometry.transforms import rigid
 from tectum.io.ros.sensors import decode_image, encode_tf
+from tectum.io.ros.topics import choose_topics
 from tectum.records import Header
 from tectum_ros.messages import build
 from tectum_ros.middleware import middleware_problems
+from tectum_ros.scope import in_scope
 
 pytestmark = pytest.mark.ros
 IMAGE, DEPTH = DRIVERS["orbbec"]
@@ -31,7 +33,8 @@ def test_a_preset_and_auto_both_give_the_offline_objects(graph, camera):
     if camera == "usb_cam":
         capture = replace(capture, depth=None)
     graph.node(preset=camera, read_only=True)
-    graph.node(namespace="/auto", preset="auto", profile=profile, read_only=True)
+    moved = ("-r", "objects:=auto/objects")
+    graph.node("auto", "/", "auto", *moved, profile=profile, read_only=True)
     heard = [graph.listen("/objects"), graph.listen("/auto/objects")]
     Driver(graph, DRIVERS[camera], capture)
     graph.until(lambda: all(len(each) > 5 for each in heard))
@@ -116,15 +119,56 @@ def test_the_doctor_says_what_is_connected_and_what_to_mend(graph):
     assert figures["input (Hz)"] > 0 < figures["output (Hz)"]
 
 
-def test_missing_middleware_settings_are_named(monkeypatch):
-    for name in (
-        "FASTDDS_DEFAULT_PROFILES_FILE",
-        "FASTRTPS_DEFAULT_PROFILES_FILE",
-        "CYCLONEDDS_URI",
-    ):
-        monkeypatch.delenv(name, raising=False)
-    assert "fastdds.xml" in next(middleware_problems("rmw_fastrtps_cpp"))
-    assert "cyclonedds.xml" in next(middleware_problems("rmw_cyclonedds_cpp"))
+def test_missing_or_leaky_middleware_settings_are_named(root):
+    assert "fastdds.xml" in next(middleware_problems("rmw_fastrtps_cpp", {}))
+    assert "cyclonedds.xml" in next(middleware_problems("rmw_cyclonedds_cpp", {}))
+    shell = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(root / "config/fastdds.xml")}
+    assert not list(middleware_problems("rmw_fastrtps_cpp", shell))
+    shell["ROS_LOCALHOST_ONLY"] = "1"
+    assert "fastdds_localhost.xml" in next(middleware_problems("rmw_fastrtps_cpp", shell))
+
+
+def test_a_node_in_a_namespace_waits_for_its_own_camera(graph):
+    def camera(namespace):
+        streams = [
+            x._replace(topic=namespace + x.topic, frame=namespace[1:]) for x in (IMAGE, DEPTH)
+        ]
+        Driver(graph, streams, still("table", 0.2))
+
+    camera("/head")
+    node, heard = graph.node(namespace="/wrist", read_only=True), graph.listen("/wrist/objects")
+    graph.until(lambda: heard or "there is no image topic in /wrist" in node.output)
+    camera("/wrist")
+    graph.until(lambda: heard)
+    assert {x.header.frame_id for x in heard} == {"wrist"}
+
+
+@pytest.mark.parametrize(
+    ("namespace", "given", "chosen"),
+    [
+        # Its own camera has no depth or calibration yet, and it borrows none.
+        ("/r/wrist", {}, {"/r/wrist/color/image"}),
+        ("/r/wrist", {"image": "/r/wrist/color/image"}, {"/r/wrist/color/image"}),
+        (
+            "/r/wrist",
+            {"depth": "/r/head/depth/image"},
+            {"/r/wrist/color/image", "/r/head/depth/image", "/r/head/depth/camera_info"},
+        ),
+        (
+            "/r/wrist",
+            {"image": "/r/head/color/image", "depth": "none"},
+            {"/r/head/color/image", "/r/head/color/camera_info"},
+        ),
+        ("/eye", {"image": "/image_raw"}, {"/image_raw", "/camera_info"}),
+        ("/", {"image": "/image_raw", "depth": "none"}, {"/image_raw", "/camera_info", "/points"}),
+    ],
+)
+def test_a_namespace_is_left_only_for_what_was_named(namespace, given, chosen):
+    head = [f"/r/head/{x}/{y}" for x in ("color", "depth") for y in ("image", "camera_info")]
+    names = [*head, "/r/wrist/color/image", "/r/wrist2/depth/image", "/image_raw", "/camera_info"]
+    types = {x: f"sensor_msgs/msg/{'CameraInfo' if 'info' in x else 'Image'}" for x in names}
+    types["/points"] = "sensor_msgs/msg/PointCloud2"
+    assert set(choose_topics(in_scope(types, namespace, given, ()), given).values()) == chosen
 
 
 def test_depth_from_another_frame_is_registered_and_a_bare_table_clears_the_markers(graph):

@@ -38,11 +38,12 @@ def test_split_stages_give_the_same_objects_and_recover(request, root, table_bag
         **dict.fromkeys(PROFILE_VARIABLES, str(tmp_path / "udp.xml")),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
     }
+    environment.pop("ROS_LOCALHOST_ONLY", None)
     cable = (
         "ip link set lo up && ip link add name near type veth peer name far && "
         'ip address add 10.9.9.1/24 dev near && ip link set near up && exec "$@"'
     )
-    again = [sys.executable, "-m", "pytest", "-q", __file__]
+    again = [sys.executable, "-m", "pytest", "-q", f"{__file__}::{request.node.name}"]
     assert subprocess.call([*ISOLATED, "sh", "-c", cable, "-", *again], env=environment) == 0
 
 
@@ -89,3 +90,39 @@ def split_cut_and_kill(graph, there, bag):
     silence_then_objects(lambda: run(f"{there} ip link set far up"))
     far.stop(signal.SIGKILL)
     silence_then_objects(lambda: graph.start(*far_command))
+
+
+SNIFFER = """
+import socket, subprocess, sys
+wire = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM, socket.htons(0x0800))
+wire.bind(("far", 0x0800))
+subprocess.run(sys.argv[1:], check=True)
+wire.setblocking(False)
+try:
+    while b"RTPS" not in wire.recv(65536):
+        pass
+except BlockingIOError:
+    print("silent")
+else:
+    print("heard")
+"""
+
+
+@pytest.mark.parametrize(("localhost_only", "cable"), [("1", "silent"), ("0", "heard")])
+def test_localhost_only_holds_with_the_shipped_profile(root, table_bag, localhost_only, cable):
+    if subprocess.call([*ISOLATED, "ip", "link", "add", "type", "veth"]):
+        pytest.skip("this needs 'ip' and leave to make network namespaces")
+    environment = os.environ | {
+        **dict.fromkeys(PROFILE_VARIABLES, str(root / "config/fastdds.xml")),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
+        "ROS_LOCALHOST_ONLY": localhost_only,
+    }
+    network = (
+        "ip link set lo up && ip link add name near type veth peer name far && "
+        "ip address add 10.9.9.1/24 dev near && ip link set near up && ip link set far up && "
+        "timeout 5 sh -c 'until ip link show near | grep -q state.UP; do sleep 0.1; done' && "
+        'exec "$@"'
+    )
+    player = [PROGRAMS / "play", table_bag, "--wait=0", "--rate=100"]
+    command = [*ISOLATED, "sh", "-c", network, "-", sys.executable, "-c", SNIFFER, *player]
+    assert subprocess.check_output(command, env=environment, text=True).split()[-1] == cable

@@ -48,7 +48,9 @@ def test_the_nodes_give_the_objects_of_an_offline_run(graph, tectum, drive, tmp_
 def test_every_topic_speaks_in_its_namespace_and_learning_is_saved(
     graph, root, table_bag, tmp_path
 ):
-    node = graph.node(namespace="/front", target_frame="odom", use_sim_time=True)
+    node = graph.node(
+        namespace="/front", recording=table_bag, target_frame="odom", use_sim_time=True
+    )
     offered = [x for t in Pipeline().outputs for x in outlets(t.name, t.record)]
     silent = ("/tf", "priors/image")  # there is no detector, so there are no priors to draw
     heard = {
@@ -68,12 +70,15 @@ def test_every_topic_speaks_in_its_namespace_and_learning_is_saved(
     markers = heard["objects/markers"][0].markers
     assert markers[0].action == markers[0].DELETEALL
     assert sum(marker.type == marker.CUBE for marker in markers) == 4
+    captions = [x.scale for x in markers if x.type == x.TEXT_VIEW_FACING]
+    assert [0 < x.x < x.z for x in captions] == [True] * 4  # x is the width of a space
     assert "front/object_1" in {link.child_frame_id for x in transforms for link in x.transforms}
     assert 1000 <= clock[0].clock.sec <= 1004
 
-    view = yaml.safe_load((root / "config/tectum.rviz").read_text())["Visualization Manager"][
-        "Displays"
-    ]
+    rviz = yaml.safe_load((root / "config/tectum.rviz").read_text())
+    # RViz reads these into a variable that it never initialises.
+    assert {rviz["Window Geometry"][f"Hide {x} Dock"] for x in ("Left", "Right")} == {False}
+    view = rviz["Visualization Manager"]["Displays"]
     types = {x.topic: x.type.partition("/")[2] for x in [*offered, *outlets("hands", Hands)]}
     for display in (x for group in view for x in group.get("Displays", [group]) if "Topic" in x):
         assert display["Class"] == f"rviz_default_plugins/{types[display['Topic']['Value']]}"
@@ -90,25 +95,17 @@ def test_lifecycle_and_parameters(graph, table_bag):
     graph.node(autostart=False, **{"saliency.max_regions": 2})
     heard = graph.listen("/objects")
 
-    def transition(number):
-        step = message_class("lifecycle_msgs/Transition")(id=number)
-        assert graph.call(
-            "/tectum/change_state", "lifecycle_msgs/srv/ChangeState", transition=step
-        ).success
-
     def assign(name, value):
         change = [Parameter(name, value=value).to_parameter_msg()]
         return graph.call(
             "/tectum/set_parameters", "rcl_interfaces/srv/SetParameters", parameters=change
         ).results[0]
 
-    configure, cleanup, activate, deactivate = 1, 2, 3, 4
     assert (
         graph.call("/tectum/get_state", "lifecycle_msgs/srv/GetState").current_state.label
         == "unconfigured"
     )
-    for step in (configure, activate):
-        transition(step)
+    assert all(map(graph.transition, ("configure", "activate")))
     graph.play(table_bag, "--loop")
     graph.until(lambda: heard)
     assert len(heard[0].objects) == 2
@@ -116,22 +113,11 @@ def test_lifecycle_and_parameters(graph, table_bag):
     assert not assign("associator.target", "size").successful
     assert assign("saliency.max_regions", 1).successful
     graph.until(lambda: len(heard[-1].objects) == 1)
-    for step in (deactivate, cleanup):
-        transition(step)
+    assert all(map(graph.transition, ("deactivate", "cleanup")))
     graph.until(lambda: not graph.probe.count_publishers("/objects"))
     heard.clear()
-    for step in (configure, activate):
-        transition(step)
+    assert all(map(graph.transition, ("configure", "activate")))
     graph.until(lambda: heard)
-
-
-def test_a_misspelt_parameter_ends_the_node_with_one_line(graph):
-    node = graph.node(**{"tracker.patients": 1})
-    graph.until(lambda: node.ended)
-    assert (node.stop(), node.output) == (
-        1,
-        "error: there is no setting 'tracker.patients'; did you mean 'patience'?\n",
-    )
 
 
 def test_a_worker_rides_out_a_stall_but_drops_under_overload():

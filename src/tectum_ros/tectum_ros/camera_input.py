@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -18,6 +18,7 @@ from tectum.io.ros.topics import CLOUD, NONE, ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message
 from tectum.stages.base import Topic
 from tectum_ros.feeds import SILENCE, Feed
+from tectum_ros.scope import in_scope
 
 PATIENCE, BOX_PATIENCE = 0.3, 0.6
 """Seconds for which an image waits for its partners, and for another detector's boxes."""
@@ -40,9 +41,14 @@ class CameraInput:
         deliver: Callable[[Bundle], None],
         *,
         depth_alone: bool = False,
+        recorded: Collection[str] = (),
     ) -> None:
-        """With `depth_alone` it does not wait for a colour image, which may be slower to appear."""
+        """With `depth_alone` it does not wait for a colour image, which may be slower to appear.
+
+        `recorded` are the topics of a recording that the user named, which may lie anywhere.
+        """
         self._depth_alone = depth_alone
+        self._recorded = {f"/{topic.lstrip('/')}" for topic in recorded}
         self._node, self._target_frame = node, target_frame
         self._own_topics = {outlet.topic for x in outputs for outlet in outlets(x.name, x.record)}
         self._given = {r: t if t == NONE else node.resolve_topic_name(t) for r, t in given.items()}
@@ -95,7 +101,14 @@ class CameraInput:
         self._subscriptions, self._arrivals = {}, {}
 
     def _find_feeds(self) -> dict[str, Feed]:
-        types = self._published_types()
+        published, namespace = self._published_types(), self._node.get_namespace()
+        types = in_scope(published, namespace, self._given, self._recorded)
+        elsewhere = [name for name, kind in published.items() if kind in ROLES["image"]]
+        if elsewhere and not types and "image" not in self._given:
+            raise TectumError(
+                f"there is no image topic in {namespace}; start its camera, or name one outside "
+                f"it, as in {SYNTAX.format(role='image', topic=min(elsewhere))}"
+            )
         # A camera in use stays chosen, whatever other images appear.
         current = self._pairer and self._pairer.topics["image"]
         pinned = {"image": current} if current and current in types else {}
@@ -113,7 +126,7 @@ class CameraInput:
         return feeds | {"tf": dynamic._replace(latched=False), "tf_static": static}
 
     def _published_types(self) -> dict[str, str]:
-        """Sensor topics with a publisher, less Tectum's own; from this namespace if it has any."""
+        """Sensor topics with a publisher, less Tectum's own."""
         node = self._node
         types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
         frames = (name for name, kind in types.items() if kind == "tectum_msgs/msg/Frame")
@@ -121,16 +134,11 @@ class CameraInput:
             f"{name.rpartition('/')[0]}/{topic}" for name in frames for topic in self._own_topics
         }
         wanted = {kind for kinds in ROLES.values() for kind in kinds}
-        types = {
+        return {
             name: kind
             for name, kind in types.items()
             if kind in wanted and name not in own and node.count_publishers(name)
         }
-        namespace = node.get_namespace().rstrip("/") + "/"
-        near = {name for name in types if name.startswith(namespace)}
-        if "image" not in self._given and any(types[name] in ROLES["image"] for name in near):
-            return {n: kind for n, kind in types.items() if n in {*near, *self._given.values()}}
-        return types
 
     def _follow(self, feeds: Mapping[str, Feed]) -> None:
         topics = {role: feed.topic for role, feed in feeds.items() if role in ROLES}

@@ -1,8 +1,7 @@
 """A look at a live graph, in plain words."""
 
-import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import rclpy
@@ -34,13 +33,14 @@ class Doctor(Node):  # type: ignore[misc]
         messages.subscription(self, diagnostics.TYPE, diagnostics.TOPIC, self._hear, 100)
         self.create_timer(POLL_SECONDS, self._camera.poll)
 
-    def examine(self) -> Iterator[Finding]:
+    def examine(self, shell: Mapping[str, str]) -> Iterator[Finding]:
+        """`shell` is the environment that a driver started beside the doctor would get."""
         end = time.monotonic() + SILENCE + 2 * POLL_SECONDS
         while time.monotonic() < end:
             rclpy.spin_once(self, timeout_sec=POLL_SECONDS)
         rmw = rclpy.get_rmw_implementation_identifier()
-        yield True, f"{rmw} in domain {os.environ.get('ROS_DOMAIN_ID') or 0}"
-        yield from ((False, problem) for problem in middleware_problems(rmw))
+        yield True, f"{rmw} in domain {shell.get('ROS_DOMAIN_ID') or 0}"
+        yield from ((False, problem) for problem in middleware_problems(rmw, shell))
         for role, feed, hertz in self._camera.rates():
             delivery = "reliable" if feed.reliable else "best effort"
             yield True, f"{role}: {feed.topic}, {hertz:.1f} Hz, {delivery}"

@@ -44,7 +44,11 @@ class Errand(ABC):
 
 
 class Errands:
-    """An action server whose results all have `success` and `message`."""
+    """An action server whose results all have `success` and `message`.
+
+    It serves while its node's `is_active` holds. Results are sent by the executor, which must
+    go on for a moment between `abort_all` and `close`.
+    """
 
     def __init__(
         self, node: Node, type_name: str, name: str, begin: Callable[[Any], Errand]
@@ -71,7 +75,7 @@ class Errands:
 
     def abort_all(self) -> None:
         for goal, _ in self._open:
-            self._end(goal, {"message": "the node was deactivated"})
+            self._end(goal, {"message": "the node was deactivated or stopped"})
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
@@ -79,6 +83,8 @@ class Errands:
 
     def _accept(self, goal: Any) -> None:
         try:
+            if not self._node.is_active:
+                raise TectumError("the node is not active; activate it")
             if len(self._open) >= MOST_GOALS:
                 raise TectumError(f"{MOST_GOALS} goals are running; wait for one to end")
             self._open = [*self._open, (goal, self._begin(goal.request))]

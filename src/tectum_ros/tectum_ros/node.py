@@ -1,8 +1,9 @@
 """The one node. It runs all stages, or some of them with the rest in nodes like it."""
 
 import logging
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
 
@@ -12,10 +13,11 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from tectum.errors import TectumError
 from tectum.io.ros.bundle import Bundle
 from tectum.io.ros.signals import Sampler
+from tectum.io.sources import open_source
 from tectum.memory import Memory
 from tectum.pipeline import Pipeline
 from tectum.records import Readings
-from tectum.stages.base import CAPTURE, OBJECTS, SAMPLED
+from tectum.stages.base import CAPTURE, OBJECTS, SAMPLED, Stage
 from tectum.stages.detector import DetectorStage
 from tectum.stages.hands import HandsStage
 from tectum.stages.recognizer import RecognizerStage
@@ -30,11 +32,15 @@ from tectum_ros.gate import Gate
 from tectum_ros.hand_teaching import HandTeaching
 from tectum_ros.logs import NodeLog
 from tectum_ros.outputs import Outputs
+from tectum_ros.params_files import misaddressed
 from tectum_ros.signal_input import SignalInput
 from tectum_ros.teaching import Teaching
 from tectum_ros.worker import Worker
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
+FAILURE, ERROR = TransitionCallbackReturn.FAILURE, TransitionCallbackReturn.ERROR
+LINGER_SECONDS = 1.0
+"""For which the actions outlast a cleanup, so that clients can fetch their results."""
 log = logging.getLogger("tectum")
 
 Job = Bundle | Readings | stage_input.Messages
@@ -50,7 +56,12 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         log.setLevel(logging.INFO)
         self.settings = parameters.declare_settings(self, parameters.NodeSettings)
         self._given_topics = parameters.declare_topics(self)
-        config = parameters.load_config(self, self.settings)
+        parameters.check_names(self)
+        recording = open_source(self.settings.recording) if self.settings.recording else None
+        self._recorded = list(recording.message_types()) if recording else []
+        suggested = recording.profile if recording else "indoor"
+        config = parameters.load_config(self, self.settings, suggested)
+        self._check_params_files(config.stages if self.settings.stages else ())
         memory = Memory(self.settings.memory, self.get_namespace())
         self.pipeline = Pipeline(config, memory, only=self.settings.stages or None)
         parameters.StageParameters(self, self.pipeline)
@@ -63,41 +74,81 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         if SAMPLED not in self.pipeline.inputs:
             for clock in [x for x in self.subscriptions if x.topic_name == "/clock"]:
                 self.destroy_subscription(clock)
-        self._configured, self._active = ExitStack(), ExitStack()
+        self._actions, self._configured, self._active = ExitStack(), ExitStack(), ExitStack()
         self._source: CameraInput | SignalInput | None = None
+        self._failure: Exception = TectumError("the node has been started already")
+        self.is_active = False
 
     def start(self) -> None:
         if self.trigger_configure() != SUCCESS or self.trigger_activate() != SUCCESS:
-            raise TectumError("the node could not start")
+            raise self._failure
+
+    def stop_working(self) -> None:
+        """Abort the open goals, finish the frame in hand, and save."""
+        self._active.close()
 
     def stop(self) -> None:
-        """Finish the frame in hand, and save."""
-        self._active.close()
-        self._configured.close()
+        with self._actions, self._configured:
+            self.stop_working()
 
     def on_configure(self, state: Any) -> Any:
-        self._configured.callback(self.pipeline.memory.close)
+        if self._attempt("configure", self._configure):
+            return SUCCESS
+        self.stop()
+        return FAILURE
+
+    def on_activate(self, state: Any) -> Any:
+        if self._attempt("activate", self._activate):
+            return SUCCESS
+        self.stop_working()
+        return FAILURE
+
+    def on_deactivate(self, state: Any) -> Any:
+        return SUCCESS if self._attempt("deactivate", self.stop_working) else ERROR
+
+    def on_cleanup(self, state: Any) -> Any:
+        return SUCCESS if self._attempt("clean up", self._clean_up) else ERROR
+
+    on_shutdown = on_error = on_cleanup
+
+    def _attempt(self, verb: str, step: Callable[[], None]) -> bool:
+        """rclpy would swallow the exception."""
         try:
-            if not self.settings.read_only:
-                self.pipeline.claim_memory()
-        except TectumError as error:
-            log.error("%s", error)
-            return TransitionCallbackReturn.FAILURE
+            step()
+        except Exception as error:
+            self._failure = error
+            if self.executor:  # else the transition is that of `start`, which raises the error
+                unexpected = not isinstance(error, TectumError | OSError)
+                log.error("cannot %s: %s", verb, error, exc_info=unexpected)
+            return False
+        return True
+
+    def _check_params_files(self, stages: Iterable[str]) -> None:
+        namespace = self.get_namespace().rstrip("/")
+        siblings = [f"{namespace}/{stage}" for stage in stages]
+        for warning in misaddressed(sys.argv, self.get_fully_qualified_name(), siblings):
+            log.warning("%s", warning)
+
+    def _configure(self) -> None:
+        self._actions.close()
+        self._configured.callback(self.pipeline.memory.close)
+        if not self.settings.read_only:
+            self.pipeline.claim_memory()
         self._outputs = Outputs(self, self.pipeline.outputs)
         self._configured.callback(self._outputs.close)
         self._watchers: list[Teaching | HandTeaching | Errands] = []
-        for stage in self.pipeline.stages:
-            if isinstance(stage, RecognizerStage):
-                self._watchers.append(Teaching(self, stage, self.pipeline.memory))
-            elif isinstance(stage, HandsStage):
-                self._watchers.append(HandTeaching(self, self.pipeline.memory))
-            elif OBJECTS in stage.writes:
-                self._watchers.append(finding(self))
-        for watcher in self._watchers:
-            self._configured.callback(watcher.close)
-        return SUCCESS
+        for watcher in filter(None, map(self._watcher_of, self.pipeline.stages)):
+            self._watchers.append(watcher)
+            self._actions.callback(watcher.close)
 
-    def on_activate(self, state: Any) -> Any:
+    def _watcher_of(self, stage: Stage[Any]) -> Teaching | HandTeaching | Errands | None:
+        if isinstance(stage, RecognizerStage):
+            return Teaching(self, stage, self.pipeline.memory)
+        if isinstance(stage, HandsStage):
+            return HandTeaching(self, self.pipeline.memory)
+        return finding(self, self.settings.target_frame) if OBJECTS in stage.writes else None
+
+    def _activate(self) -> None:
         self._all_present = self._saved = time.monotonic()
         self._active.callback(self._save)
         if self._has_source:
@@ -107,7 +158,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         self._diagnostics = Diagnostics(self, self._worker, self._problems)
         self._active.callback(self._diagnostics.close)
         self._active.callback(self._worker.stop)
-        self._repeat(1.0, self._diagnostics.publish)
+        self._repeat(1.0, self._diagnostics.publish, self._active)
         self._apprentice = None
         if self.settings.self_train and any(
             isinstance(x, DetectorStage) for x in self.pipeline.stages
@@ -121,21 +172,20 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         else:
             joiner = stage_input.StageInput(self, self.pipeline.inputs, self._worker.offer)
             self._active.callback(joiner.close)
+        self.is_active = True
+        self._active.callback(self._abort_goals)
         names = ", ".join(stage.name for stage in self.pipeline.stages)
         log.info("running %s with the %s profile", names, self.pipeline.config.profile)
-        return SUCCESS
 
-    def on_deactivate(self, state: Any) -> Any:
+    def _abort_goals(self) -> None:
+        self.is_active = False
         for watcher in self._watchers:
             watcher.abort_all()
-        self._active.close()
-        return SUCCESS
 
-    def on_cleanup(self, state: Any) -> Any:
-        self.stop()
-        return SUCCESS
-
-    on_shutdown = on_cleanup
+    def _clean_up(self) -> None:
+        self._repeat(LINGER_SECONDS, self._actions.close, self._actions)
+        with self._configured:
+            self.stop_working()
 
     def _open_source(self) -> CameraInput | SignalInput:
         if signals := self.pipeline.signals:
@@ -149,6 +199,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             self.pipeline.links,
             self._worker.offer,
             depth_alone=self.pipeline.config.profile == "hands",
+            recorded=self._recorded,
         )
 
     def _watch_source(self) -> None:
@@ -176,12 +227,12 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             )
         )
         self._active.callback(source.close)
-        self._repeat(POLL_SECONDS, poll)
+        self._repeat(POLL_SECONDS, poll, self._active)
 
-    def _repeat(self, seconds: float, task: Callable[[], None]) -> None:
+    def _repeat(self, seconds: float, task: Callable[[], None], lifetime: ExitStack) -> None:
         # Simulated time may stand still, and that is when the user most needs to be told why.
         timer = self.create_timer(seconds, task, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._active.callback(self.destroy_timer, timer)
+        lifetime.callback(self.destroy_timer, timer)
 
     def _problems(self) -> list[str]:
         lasting = self._source.problems if isinstance(self._source, CameraInput) else []

@@ -1,5 +1,7 @@
 """The node's own parameters, and those that follow from its stages' settings."""
 
+import difflib
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,9 +13,11 @@ from rclpy.node import Node
 from tectum.config import Config, check_settings
 from tectum.errors import TectumError
 from tectum.io.ros.topics import NONE, ROLES
-from tectum.io.sources import open_source
 from tectum.pipeline import Pipeline
 from tectum.stages.base import S, Settings, is_fixed
+
+MISSPELT_LIKENESS = 0.8
+log = logging.getLogger("tectum.parameters")
 
 
 class NodeSettings(Settings):
@@ -22,7 +26,7 @@ class NodeSettings(Settings):
     config: str = ""
     """A YAML file of settings, as for `tectum run --config`."""
     recording: str = ""
-    """The recording that is being played, if any; it suggests the profile."""
+    """The recording that is being played, if any; it suggests the profile and the topics."""
     stages: tuple[str, ...] = ()
     """The stages that this node runs. Empty means all."""
     memory: str = ""
@@ -63,18 +67,31 @@ def declare_topics(node: Node) -> dict[str, str]:
     return {role: str(topic) for role, topic in given.items() if topic}
 
 
-def load_config(node: Node, settings: NodeSettings) -> Config:
+def check_names(node: Node) -> None:
+    """Refuse a misspelt parameter of the node's own. Any other may be meant for all of a robot's
+    nodes, and gets a warning."""
+    known = list(node.get_parameters_by_prefix(""))
+    for name in _undeclared(node):
+        if "." in name and not name.startswith("topics."):
+            continue  # a stage's setting, which `load_config` checks
+        if close := difflib.get_close_matches(name, known, n=1, cutoff=MISSPELT_LIKENESS):
+            raise TectumError(f"there is no parameter '{name}'; did you mean '{close[0]}'?")
+        if name.startswith("topics."):
+            raise TectumError(f"there is no parameter '{name}'; the roles are {', '.join(ROLES)}")
+        log.warning("the parameter '%s' is not Tectum's, and is ignored", name)
+
+
+def load_config(node: Node, settings: NodeSettings, suggested_profile: str) -> Config:
     """The settings file under the STAGE.NAME parameters, all of which must be known."""
-    given = {
-        name: _plain(parameter.value)
-        for name, parameter in node._parameter_overrides.items()  # the only view of misspelt ones
-        if "." in name and not node.has_parameter(name) and not name.startswith("qos_overrides.")
-    }
+    given = {name: value for name, value in _undeclared(node).items() if "." in name}
     if node.get_parameter("topics.detections").value not in ("", NONE):
         given["detector.source"] = "given"
-    suggested = open_source(settings.recording).profile if settings.recording else "indoor"
     return Config.load(
-        settings.profile, settings.config, given, fallback_profile=suggested, frozen=settings.frozen
+        settings.profile,
+        settings.config,
+        given,
+        fallback_profile=suggested_profile,
+        frozen=settings.frozen,
     )
 
 
@@ -102,6 +119,14 @@ class StageParameters:
         except TectumError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
+
+
+def _undeclared(node: Node) -> dict[str, Any]:
+    return {
+        name: _plain(parameter.value)
+        for name, parameter in node._parameter_overrides.items()  # the only view of misspelt ones
+        if not node.has_parameter(name) and not name.startswith("qos_overrides.")
+    }
 
 
 def _declare(

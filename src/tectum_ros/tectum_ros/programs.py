@@ -4,9 +4,12 @@ import argparse
 import gc
 import logging
 import os
+import re
 import sys
 import threading
-from collections.abc import Iterator
+import time
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 import rclpy
@@ -16,14 +19,25 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
 from tectum.cli.terminal import plain_errors, stop_request
+from tectum.errors import TectumError
 from tectum.process import prepare_for_frames
+from tectum_ros.exit_status import CRASHED
+from tectum_ros.middleware import profile_settings
+
+DELIVERY_SECONDS = 0.3
+"""For the results of the last goals to reach their clients."""
 
 
 @contextmanager
 def _ros() -> Iterator[threading.Event]:
     """ROS stays up after Ctrl-C or SIGTERM, until the program has finished its work."""
     with plain_errors(), stop_request() as stop:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        os.environ.update(profile_settings(os.environ))
+        try:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        except RuntimeError as error:
+            reason = re.sub(r",? at \S+:\d+", "", str(error))  # places in ROS's own sources
+            raise TectumError(f"ROS cannot start ({reason}); check its arguments") from None
         try:
             yield stop
         finally:
@@ -32,11 +46,21 @@ def _ros() -> Iterator[threading.Event]:
             gc.unfreeze()
 
 
-def _spin(node: Node, stop: threading.Event) -> None:
+@contextmanager
+def _running(node: Node) -> Iterator[Callable[[Callable[[], bool]], None]]:
+    """Gives a function that spins the node until a condition holds. An error now is a crash."""
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    while not stop.is_set():
-        executor.spin_once(timeout_sec=0.1)
+
+    def spin_until(condition: Callable[[], bool]) -> None:
+        while not condition():
+            executor.spin_once(timeout_sec=0.1)
+
+    try:
+        yield spin_until
+    except Exception:
+        traceback.print_exc()
+        sys.exit(CRASHED)
 
 
 def perception() -> None:
@@ -48,7 +72,11 @@ def perception() -> None:
             if node.settings.autostart:
                 node.start()
             prepare_for_frames()
-            _spin(node, stop)
+            with _running(node) as spin_until:
+                spin_until(stop.is_set)
+                node.stop_working()
+                end = time.monotonic() + DELIVERY_SECONDS
+                spin_until(lambda: time.monotonic() > end)
         finally:
             node.stop()
             node.destroy_node()
@@ -59,8 +87,9 @@ def page() -> None:
         from tectum_ros.page import PageNode
 
         # Not a parameter: anyone on the graph can read those.
-        with closing(PageNode(os.environ.get("TECTUM_PAGE_TOKEN", ""))) as node:
-            _spin(node, stop)
+        token = os.environ.get("TECTUM_PAGE_TOKEN", "")
+        with closing(PageNode(token)) as node, _running(node) as spin_until:
+            spin_until(stop.is_set)
 
 
 def doctor() -> None:
@@ -68,11 +97,12 @@ def doctor() -> None:
         description="Watch the graph for five seconds, and say what works and what to mend.",
         epilog="Choose among cameras with --ros-args -p topics.image:=TOPIC.",
     ).parse_args(remove_ros_args(sys.argv)[1:])
+    shell = dict(os.environ)
     with _ros():
         from tectum_ros.doctor import Doctor
 
         logging.disable(logging.WARNING)  # the findings say it all
-        findings = list(Doctor().examine())
+        findings = list(Doctor().examine(shell))
         for well, text in findings:
             print("ok  " if well else "MEND", text)
     sys.exit(not all(well for well, _ in findings))

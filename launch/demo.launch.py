@@ -1,30 +1,17 @@
-"""A simulated table in a loop, shown in RViz. It takes the arguments of replay.launch.py too."""
-
-from pathlib import Path
+"""A simulated table in a loop, shown in RViz if that is installed."""
 
 from ament_index_python.packages import get_package_share_path, get_packages_with_prefixes
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
-from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch.substitutions import LaunchConfiguration
+from tectum_bringup.isolation import isolated
+from tectum_bringup.replay import ARGUMENTS, replay
 
 
 def generate_launch_description() -> LaunchDescription:
     defaults = {
-        "bag": (str(get_package_share_path("tectum_bringup") / "bags" / "table"), "The recording"),
-        "loop": ("true", "Play for ever"),
-        "target_frame": ("odom", "TF frame of the 3D results"),
-        "rviz": (
-            str("rviz2" in get_packages_with_prefixes()).lower(),
-            "Show RViz; on if installed",
-        ),
+        "bag": str(get_package_share_path("tectum_bringup") / "bags" / "table"),
+        "loop": "true",
+        "target_frame": "odom",
+        "rviz": str("rviz2" in get_packages_with_prefixes()).lower(),
     }
-    replay = PythonLaunchDescriptionSource(str(Path(__file__).with_name("replay.launch.py")))
-    arguments = [
-        DeclareLaunchArgument(name, default_value=default, description=about)
-        for name, (default, about) in defaults.items()
-    ]
-    passed_on = [(name, LaunchConfiguration(name)) for name in defaults]
-    return LaunchDescription(
-        [*arguments, IncludeLaunchDescription(replay, launch_arguments=passed_on)]
-    )
+    changed = {name: ARGUMENTS[name]._replace(default=value) for name, value in defaults.items()}
+    return isolated(ARGUMENTS | changed, replay)

@@ -1,16 +1,10 @@
-"""Hand signs before one depth sensor or two. It takes the arguments of perception.launch.py."""
-
-from pathlib import Path
+"""Hand signs before one depth sensor or two."""
 
 from launch import LaunchDescription
-from launch.actions import IncludeLaunchDescription
-from launch.launch_description_sources import PythonLaunchDescriptionSource
+from tectum_bringup.isolation import isolated
+from tectum_bringup.perception import ARGUMENTS, perception
 
 
 def generate_launch_description() -> LaunchDescription:
-    perception = PythonLaunchDescriptionSource(
-        str(Path(__file__).with_name("perception.launch.py"))
-    )
-    return LaunchDescription(
-        [IncludeLaunchDescription(perception, launch_arguments=[("profile", "hands")])]
-    )
+    arguments = {name: argument for name, argument in ARGUMENTS.items() if name != "profile"}
+    return isolated(arguments, lambda given: perception({**given, "profile": "hands"}))

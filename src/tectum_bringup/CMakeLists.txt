@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.16)
 project(tectum_bringup NONE)
 
 find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+
+ament_python_install_package(${PROJECT_NAME})
 
 install(
   DIRECTORY ../../bags ../../config ../../launch

@@ -1,9 +1,11 @@
 """For launch_testing, which `colcon test` runs: each launch file gives objects, and ends well."""
 
 import os
+import runpy
 import tempfile
 import time
 import unittest
+from pathlib import Path
 
 import launch_testing
 import rclpy
@@ -20,11 +22,9 @@ SHARE = get_package_share_path("tectum_bringup")
 BAG = str(SHARE / "bags" / "table")
 ARGUMENTS = {"perception": {}, "replay": {"bag": BAG, "loop": "true"}, "demo": {"rviz": "false"}}
 HOME = tempfile.TemporaryDirectory()
-os.environ |= {
-    "ROS_HOME": HOME.name,
-    "ROS_DOMAIN_ID": str(20 + os.getpid() % 70),
-    "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-}
+os.environ |= {"ROS_HOME": HOME.name, "ROS_DOMAIN_ID": str(20 + os.getpid() % 70)}
+# launch_testing runs this file with the other tests' folder off the import path.
+runpy.run_path(str(Path(__file__).parents[1] / "loopback.py"))["hold_to_loopback"]()
 
 
 @launch_testing.parametrize("name", list(ARGUMENTS))

@@ -4,9 +4,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
 from functools import partial
 
 import pytest
+
+from tectum.training.plan import DETR
+from tectum.vision.network.weights import DEFAULT_MODEL, REVISIONS
 
 
 def test_an_install_from_git_runs_every_command_outside_the_checkout(root, tmp_path):
@@ -29,6 +34,22 @@ def test_an_install_from_git_runs_every_command_outside_the_checkout(root, tmp_p
     output = python(tmp_path / "site/bin/tectum", "demo")
     assert float(re.search(r"([\d.]+) cm from the truth", output)[1]) < 2
     assert (tmp_path / "out/demo/report.html").exists()
+
+
+def test_the_manuals_install_outranks_an_old_system_package(root, tmp_path):
+    """Ubuntu 24.04 has this coverage, which colcon brings along and Numba cannot import."""
+    system, python = tmp_path / "system", tmp_path / "robot/bin/python"
+    pip = [sys.executable, "-m", "pip", "-q"]
+    subprocess.run(
+        [*pip, "install", "--no-compile", "--target", system, "coverage==7.4.4"], check=True
+    )
+    venv.create(tmp_path / "robot", symlinks=True)
+    # As with --system-site-packages. The packages of these tests come last, to save downloads.
+    own_site = next(tmp_path.glob("robot/lib/python*/site-packages"))
+    (own_site / "system.pth").write_text(f"{system}\n{sysconfig.get_path('purelib')}\n")
+    run = partial(subprocess.run, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""}, check=True)
+    run([python, *pip[1:], "install", "--no-compile", "--no-build-isolation", root])
+    run([python, "-c", "import tectum.compiled"])
 
 
 @pytest.mark.skipif("TECTUM_WORKSPACE" not in os.environ, reason="'make ros' builds it")
@@ -59,6 +80,10 @@ def test_the_manuals_examples_run(root, tmp_path, tectum, monkeypatch):
     assert '"distance_source": "learned"' in (tmp_path / "out/blind/objects.jsonl").read_text()
 
 
+def test_every_built_in_model_is_pinned():
+    assert set(REVISIONS) == {DEFAULT_MODEL, DETR}
+
+
 def test_after_a_fetch_a_robot_needs_no_network(table_bag, tmp_path):
     home = {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_CACHE": str(tmp_path / "hub")}
 
@@ -70,7 +95,15 @@ def test_after_a_fetch_a_robot_needs_no_network(table_bag, tmp_path):
 
     teaching = ("teach", "cup", table_bag, "--frames", ":2")
     assert "tectum models fetch" in tectum(*teaching, HF_HUB_OFFLINE="1").stderr
-    assert tectum("models", "fetch").returncode == 0
+    # The model's main branch has moved on, to something else.
+    cache = tmp_path / "hub" / f"models--{DEFAULT_MODEL.replace('/', '--')}"
+    for name, text in {
+        "refs/main": "f" * 40,
+        f"snapshots/{'f' * 40}/model.safetensors": "",
+    }.items():
+        (cache / name).parent.mkdir(parents=True, exist_ok=True)
+        (cache / name).write_text(text)
+    assert REVISIONS[DEFAULT_MODEL] in tectum("models", "fetch").stdout
     assert "Taught" in tectum(*teaching, HF_HUB_OFFLINE="1").stdout
 
 

@@ -7,6 +7,11 @@ from tectum.errors import TectumError
 
 DEFAULT_MODEL = "timm/mobilenetv3_small_100.lamb_in1k"
 WEIGHTS_FILE = "model.safetensors"
+REVISIONS = {
+    DEFAULT_MODEL: "76b303ec28c466e9df37f4745dfb7aef20ab87ae",
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+}
+"""The commits that thresholds were calibrated with. Any other model is taken at its newest."""
 
 
 def model_file(model: str, name: str = WEIGHTS_FILE) -> Path:
@@ -19,8 +24,10 @@ def model_file(model: str, name: str = WEIGHTS_FILE) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
-        cached = try_to_load_from_cache(model, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(model, name))
+        revision = REVISIONS.get(model)
+        if isinstance(cached := try_to_load_from_cache(model, name, revision=revision), str):
+            return Path(cached)
+        return Path(hf_hub_download(model, name, revision=revision))
     except Exception as error:  # the hub's client has many kinds of failure, and one remedy
         raise TectumError(
             f"cannot get the weights '{model}' ({type(error).__name__}); run 'tectum models fetch' "

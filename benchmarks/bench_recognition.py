@@ -18,8 +18,8 @@ from tectum.simulate.scenes import KINECT, RED, Scene, Simulation
 from tectum.stages.recognizer import RecognizerSettings
 from tectum.vision.recognition.cues import CUES, Description
 from tectum.vision.recognition.gallery import Gallery
-from tectum.vision.recognition.lessons import at_pixel
 from tectum.vision.recognition.recognizer import verdict
+from tectum.vision.recognition.targets import at_pixel
 from tectum.vision.recognition.views import view_of_photo
 
 INDOOR = DATA / "indoor"
@@ -201,7 +201,8 @@ def one_view() -> None:
     ):
         pipeline = fresh_pipeline("indoor", {"camera.stills": True})
         result = pipeline.process(first)
-        pipeline.teach(label, result.frame, at_pixel(*pixel)(result.frame, result.objects))
+        shown = at_pixel(*pixel)(result.frame, result.records["depth"], result.objects)
+        pipeline.teach(label, result.frame, shown)
         named = {
             x.name: [y.box for y in pipeline.process(x).objects if y.label == label] for x in others
         }

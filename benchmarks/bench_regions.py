@@ -1,5 +1,6 @@
 """Depth, regions and tracks on real recordings."""
 
+import json
 from dataclasses import replace
 
 import cv2
@@ -9,6 +10,7 @@ from common import DATA, DRIVE, fresh_pipeline, report, seconds
 from peers import sgbm
 from tectum import open_source
 from tectum.evaluate.scores import Scores
+from tectum.geometry.boxes import as_array, best_pairs, iou
 from tectum.geometry.laser import project_scan
 from tectum.geometry.transforms import transform_points
 
@@ -87,4 +89,22 @@ def kitchen() -> None:
     report("frames a second", f"{len(source) / taken:.0f}")
 
 
-BENCHMARKS = (stereo, road, road_speed, kitchen)
+def bop() -> None:
+    """BOP sets as they lie: true boxes found, and how far the found box's centre is from the
+    model's origin."""
+    for name in ("ycbv", "cube", "mustard"):
+        source, pipeline = open_source(DATA / "scenes" / name), fresh_pipeline("indoor")
+        truth, errors = source.annotations(), []
+        for capture in source.captures():
+            picture, found = source.pictures[capture.index], pipeline.process(capture).objects
+            poses = json.loads((picture.parents[1] / "scene_gt.json").read_text())
+            true = [x.object for x in truth[capture.index]]
+            overlap = iou(*(as_array([x.box for x in group]) for group in (true, found)))
+            for row, column in best_pairs(overlap, 0.5):
+                origin = np.divide(poses[str(int(picture.stem))][true[row].id]["cam_t_m2c"], 1000)
+                errors.append(np.linalg.norm(found[column].position - origin))
+        recall = len(errors) / sum(map(len, truth.values()))
+        report(name, f"{recall:.0%} found, median {100 * np.median(errors):.1f} cm from the truth")
+
+
+BENCHMARKS = (stereo, road, road_speed, kitchen, bop)

@@ -161,3 +161,129 @@ def test_fuzzed_labels_are_read_or_refused(tmp_path, text, content):
         with suppress(TectumError):
             boxes = [x.object.box for row in source.boxes_in(tmp_path / path).values() for x in row]
             assert np.isfinite(boxes).all()
+
+
+VOC = (
+    "<annotation><object><name>Fork lift</name><part><bndbox><xmin>1</xmin></bndbox></part><bndbox>"
+    "<xmin>20</xmin><ymin>10</ymin><xmax>60.0</xmax><ymax>40</ymax></bndbox></object></annotation>"
+)
+
+
+@pytest.mark.parametrize(
+    ("images", "opened", "files"),
+    [
+        ("train/images", ".", {"train/labels/b.txt": YOLO, "data.yaml": NAMES}),
+        (
+            "p/data/train/images",
+            "p/data/train",
+            {"p/data/train/labels/b.txt": YOLO, "p/classes.txt": "a\nfork lift"},
+        ),
+        ("images/train", ".", {"labels/train/b.txt": YOLO, "depot.yaml": f"train: x\n{NAMES}"}),
+        ("obj_train_data", ".", {"obj_train_data/b.txt": YOLO, "obj.names": "a\nfork lift"}),
+        ("train", ".", {"train/_annotations.coco.json": json.dumps(COCO)}),
+        ("images/default", ".", {"annotations/instances_default.json": json.dumps(COCO)}),
+        ("val2017", ".", {"annotations/instances_val2017.json": json.dumps(COCO)}),
+        ("images", ".", {"result.json": json.dumps(COCO)}),
+        ("JPEGImages", ".", {"Annotations/b.xml": VOC}),
+        ("VOCdevkit/VOC2012/JPEGImages", ".", {"VOCdevkit/VOC2012/Annotations/b.xml": VOC}),
+        ("train", ".", {"train/b.xml": VOC}),
+    ],
+)
+def test_an_export_is_read_from_its_root(tmp_path, images, opened, files):
+    data_set(tmp_path, images, files)
+    (found,) = open_source(tmp_path / opened).annotations()[1]
+    assert (found.object.label, found.object.box) == ("fork lift", pytest.approx(BOX))
+
+
+def test_the_training_split_is_taken_unless_another_is_named(tmp_path):
+    for split, row in (("train", YOLO), ("valid", "0" + YOLO[1:])):
+        data_set(tmp_path, f"{split}/images", {f"{split}/labels/b.txt": row, "data.yaml": NAMES})
+    splits = (open_source(tmp_path, SourceOptions(x)) for x in (None, "valid"))
+    assert [x.annotations()[1][0].object.label for x in splits] == ["fork lift", "pallet"]
+
+
+SHAPES = {
+    "box": ".8 .7 .2 .4",
+    "outline": ".7 .5 .9 .5 .9 .9 .75 .9 .7 .6",
+    "turned box": ".8 .5 .9 .7 .8 .9 .7 .7",
+    "points of two": ".8 .7 .2 .4 .75 .6 .85 .6 0 0",
+    "points with flags": ".8 .7 .2 .4 .75 .6 2 .85 .6 1",
+    "points with scores": ".8 .7 .2 .4 .75 .6 .93 .85 .6 .41",
+}
+
+
+@pytest.mark.parametrize(
+    ("ending", "score"),
+    [("", 1), (" .3", 0.3), (" 1", 1), (" 17", 1), (" .3 1", 0.3), (" .3 17", 0.3)],
+)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_yolo_row_form_gives_its_own_box(tmp_path, shape, ending, score):
+    data_set(tmp_path, "images", {"labels/a.txt": f"0 {SHAPES[shape]}{ending}\n"})
+    (found,) = open_source(tmp_path).annotations()[0]
+    assert (found.object.box, found.object.score) == (pytest.approx((70, 25, 90, 45)), score)
+
+
+def test_forms_may_be_mixed_and_a_description_settles_key_points(tmp_path):
+    rows = [SHAPES["box"], SHAPES["outline"], SHAPES["box"] + " .3 17", ".7 .5 .9 .5 .8 .9"]
+    data_set(tmp_path, "images", {"labels/a.txt": "".join(f"0 {row}\n" for row in rows)})
+    boxes = [x.object.box for x in open_source(tmp_path).annotations()[0]]
+    assert np.allclose(boxes, [(70, 25, 90, 45)] * 4)
+    files = {
+        "labels/a.txt": "0 .3 .3 .3 .3 .2 .4 .4 .2",
+        "data.yaml": "names: [a]\nkpt_shape: [2, 2]",
+    }
+    data_set(tmp_path, "images", files)
+    assert open_source(tmp_path).annotations()[0][0].object.box == pytest.approx(
+        (15, 7.5, 45, 22.5)
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "used", "names"),
+    [
+        ({"data.yaml": "names: [no, yes, 007]"}, (0, 1, 2), ["no", "yes", "007"]),
+        ({"classes.txt": "a\n\nb\nc\n"}, (0, 3), ["a", "c"]),
+        ({"classes.txt": "a\n\nb\nc\n"}, (1, 2), ["b", "c"]),
+        ({"classes.txt": "a\nb\n\n\n", "data.yaml": "names: [A, b]"}, (1,), ["b"]),
+        ({"classes.txt": "a\n\nb\nc\n"}, (2,), "line 2, is blank"),
+        ({"classes.txt": "a\nb", "data.yaml": "names: [b, a]"}, (1,), "different classes"),
+        ({"labels/classes.txt": "a\nb", "images/classes.txt": "b\na"}, (1,), "different classes"),
+    ],
+)
+def test_class_names(tmp_path, files, used, names):
+    rows = "".join(f"{number}{YOLO[1:]}" for number in used)
+    data_set(tmp_path, "images", files | {"labels/a.txt": rows})
+    if isinstance(names, str):
+        with pytest.raises(TectumError, match=names):
+            open_source(tmp_path).annotations()
+    else:
+        assert [x.object.label for x in open_source(tmp_path).annotations()[0]] == names
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_boxes_in_stored_pixels_turn_with_the_photo(tmp_path, orientation):
+    pixels = np.zeros((50, 100), "u1")
+    pixels[10:40, 20:60] = 255
+    for name, turn in (("a", 6), ("b", orientation)):
+        exif = Image.Exif()
+        exif[0x0112] = turn
+        Image.fromarray(np.roll(pixels, -5, 0)).save(tmp_path / f"{name}.jpg", exif=exif)
+    images = [
+        {"id": n, "file_name": x, "width": 100, "height": 50}
+        for n, x in ((7, "b.jpg"), (8, "a.jpg"))
+    ]
+    box = COCO["annotations"][0] | {"bbox": [20, 5, 40, 30]}
+    (tmp_path / "annotations.json").write_text(json.dumps({"images": images, "annotations": [box]}))
+    source = open_source(tmp_path)
+    x, y, width, height = cv2.boundingRect(
+        (next(source.captures(1)).image[..., 0] > 127).view("u1")
+    )
+    assert source.annotations()[1][0].object.box == (x, y, x + width, y + height)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, len(VOC)), st.integers(0, 9), st.text("<>/09.-naif&", max_size=4))
+def test_fuzzed_voc_is_read_or_refused(tmp_path, at, cut, new):
+    data_set(tmp_path, "images", {"annotations/a.xml": VOC[:at] + new + VOC[at + cut :]})
+    with suppress(TectumError):
+        assert np.isfinite([x.object.box for x in open_source(tmp_path).annotations()[0]]).all()

@@ -15,7 +15,8 @@ from tectum.simulate.scenes import Simulation
 from tectum.vision.network.runtime import DEVIATION, MEAN, network_graph
 from tectum.vision.network.weights import DEFAULT_MODEL, model_file
 from tectum.vision.recognition import embedding
-from tectum.vision.recognition.lessons import Lesson, at_pixel
+from tectum.vision.recognition.lessons import Lesson
+from tectum.vision.recognition.targets import at_pixel, central
 from tectum.vision.recognition.views import view_of, view_of_photo
 
 
@@ -163,7 +164,11 @@ def test_the_kitchen_mug_is_named_from_one_view(data):
     pipeline = Pipeline(Config.load(overrides={"camera.stills": True}))
     first, *others = list(open_source(data / "indoor/kitchen_rgbd").captures())[::10]
     result = pipeline.process(first)
-    pipeline.teach("mug", result.frame, at_pixel(397, 180)(result.frame, result.objects))
+    pipeline.teach(
+        "mug",
+        result.frame,
+        at_pixel(397, 180)(result.frame, result.records["depth"], result.objects),
+    )
     assert [[x.label for x in pipeline.process(y).objects].count("mug") for y in others] == [1] * 5
 
 
@@ -258,10 +263,10 @@ def test_a_view_that_is_no_picture_is_not_saved():
 
 
 def test_a_lesson_never_goes_on_with_another_object():
-    pipeline, lesson = Pipeline(), Lesson("thing")
+    pipeline, lesson = Pipeline(), Lesson("thing", central())
     for index, scene in ((5, "table"), (0, "two_objects")):
         result = pipeline.process(Simulation(scene).observe(index)[0])
-        lesson.watch(result.frame, result.objects)
+        lesson.watch(result.frame, result.records["depth"], result.objects)
     assert (len(lesson), lesson.lost) == (1, True)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from tectum import Config, Pipeline, SourceOptions, open_source
 from tectum.evaluate.classes import rankings
@@ -155,3 +156,10 @@ def test_the_free_area_stops_before_a_car_where_the_road_falls_away():
     free = free_area(metres, camera, Support((0, -1, 0), 1.45), 0.2, 30) > 0
     assert not free[owner == 0].any()
     assert free[metres < 10].all() and free[(metres < 29) & (np.arange(320) < 100)].all()
+
+
+@pytest.mark.parametrize("stray", [1.01, -0.02, 87.0])
+def test_one_stray_score_changes_no_other(stray):
+    scale = ScoreScale()
+    assert expit(scale.odds(np.array([stray]))) == pytest.approx(float(stray > 0), abs=1e-6)
+    assert expit(scale.odds(np.array([0.1, 0.9]))) == pytest.approx([0.1, 0.9])

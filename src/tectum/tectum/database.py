@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import io
 import sqlite3
+import tempfile
 import threading
 import zipfile
 import zlib
@@ -95,6 +96,17 @@ class Database:
                     return [connection.executemany(*change).rowcount for change in changes]
             return [0] * len(changes)
 
+    def check_writable(self) -> None:
+        """Without creating or changing anything."""
+        with self._turn, self._reporting():
+            nearest = next(x for x in (self.folder, *self.folder.absolute().parents) if x.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+            if connection := self._connect(create=False):
+                try:
+                    connection.execute("INSERT INTO states VALUES (NULL, NULL, NULL, '')")
+                finally:
+                    connection.rollback()
+
     def claim(self, name: str) -> bool:
         """Hold a lock until `close`. False if another process has it."""
         if name not in self._claims:
@@ -170,7 +182,8 @@ class Database:
 
 def _check_whole(connection: sqlite3.Connection, file: Path) -> None:
     """Its tables are Tectum's and no others, so that no foreign trigger or view ever runs."""
-    listing = "SELECT sql FROM sqlite_master ORDER BY name"
+    # ANALYZE adds tables of statistics, under names that nothing else may have.
+    listing = "SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_stat?' ORDER BY name"
     with closing(sqlite3.connect(":memory:")) as model:
         model.executescript(SCHEMA)
         ours = connection.execute(listing).fetchall() == model.execute(listing).fetchall()

@@ -1,5 +1,6 @@
 """All that is learnt: taught views and signs, detectors, and the stages' states."""
 
+import logging
 import os
 import unicodedata
 import uuid
@@ -9,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from tectum.database import Database, pack
+from tectum.database import Change, Database, pack
 from tectum.errors import TectumError, suggest
+from tectum.learn.association import without_class
 from tectum.records import UNKNOWN, Array, View
 
 MAX_LABEL = 200
@@ -19,6 +21,11 @@ OF_OBJECTS, OF_HANDS = ("views", "detectors"), ("signs",)
 ADD_VIEWS = "INSERT OR IGNORE INTO views VALUES (?, ?, ?)"
 ADD_SIGNS = "INSERT OR IGNORE INTO signs VALUES (?, ?, ?)"
 ADD_DETECTORS = "INSERT INTO detectors (label, arrays) VALUES (?, ?)"
+log = logging.getLogger(__name__)
+
+
+class NameTakenError(TectumError):
+    """Two things would have become one."""
 
 
 def default_folder() -> Path:
@@ -26,8 +33,8 @@ def default_folder() -> Path:
 
 
 def check_label(label: str) -> str:
-    """The label as it is stored: an accent is the same however a keyboard composes it."""
-    label = unicodedata.normalize("NFC", label.strip())
+    """The label as it is stored."""
+    label = _normal(label)
     if {"Cc", "Cs"} & set(map(unicodedata.category, label)):
         raise TectumError("a label cannot hold control characters or bytes that are no text")
     if not label or label.lower() == UNKNOWN or len(label) > MAX_LABEL:
@@ -56,9 +63,13 @@ class Memory:
         rows = self._database.query(query, self.namespace, stage, key)
         return self._database.unpack(rows[0][0]) if rows else None
 
-    def claim(self, stage: str) -> None:
+    def check_writable(self) -> None:
+        """Fail now, and not after the work that was to be saved."""
+        self._database.check_writable()
+
+    def claim(self, stage: str, namespace: str | None = None) -> None:
         """Become the one writer of a stage's state, until this memory is closed."""
-        if not self._database.claim(f"{self.namespace} {stage}"):
+        if not self._database.claim(f"{namespace or self.namespace} {stage}"):
             raise TectumError(
                 f"another process is saving what '{stage}' learns in {self.folder}; "
                 "stop it, or use another memory or namespace"
@@ -73,27 +84,70 @@ class Memory:
                 rows.append((self.namespace, stage, key, pack(arrays)))
         self._database.write(("INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?)", rows))
 
+    def learnt(self) -> list[tuple[str, str]]:
+        """Each namespace and stage that has saved what it learnt."""
+        return self._database.query("SELECT DISTINCT namespace, stage FROM states ORDER BY 1, 2")
+
+    def reset(self, stage: str, namespace: str | None = None) -> None:
+        """Clear what a stage has learnt by itself, in one namespace or in all."""
+        rows = [x for x in self.learnt() if x[1] == stage and namespace in (None, x[0])]
+        for owner, _ in rows:
+            self.claim(stage, owner)  # a running node would save it again
+        self._database.write(("DELETE FROM states WHERE namespace = ? AND stage = ?", rows))
+
     def teach(self, views: Iterable[View]) -> None:
         """Save views of objects: all of them, or none."""
         self._database.write((ADD_VIEWS, [_row(uuid.uuid4().hex, x) for x in views]))
 
     def forget(self, label: str, among: Sequence[str] = OF_OBJECTS + OF_HANDS) -> int:
-        """Erase all that has this label from the disk, and count its examples."""
-        rows = [(self._known(label, among),)]
-        return self._change("DELETE FROM {table} WHERE label = ?", rows, among)
+        """Erase all that has this label from the disk, its learnt distance too, and count its
+        examples."""
+        unlearnt = self._without_distance(label, among)
+        rows = [(_normal(label) if unlearnt[1] else self._known(label, among),)]
+        return self._change("DELETE FROM {table} WHERE label = ?", rows, among, unlearnt)
 
     def rename(
-        self, label: str, new_label: str, among: Sequence[str] = OF_OBJECTS + OF_HANDS
+        self,
+        label: str,
+        new_label: str,
+        among: Sequence[str] = OF_OBJECTS + OF_HANDS,
+        *,
+        join: bool = False,
     ) -> int:
-        rows = [(check_label(new_label), self._known(label, among))]
-        if "detectors" in among and {*rows[0]} <= self.detectors().keys():
+        """A name that is taken needs `join`, which says that the two are one thing."""
+        label, new_label = self._known(label, among), check_label(new_label)
+        if label == new_label:
+            raise TectumError(f"'{label}' has that name already; give another")
+        both = {label, new_label}
+        if "detectors" in among and both <= self.detectors().keys():
             raise TectumError(f"both '{label}' and '{new_label}' have a detector; forget one first")
-        return self._change("UPDATE {table} SET label = ? WHERE label = ?", rows, among)
+        kinds = (kind for kind in (OF_OBJECTS, OF_HANDS) if {*kind} <= {*among})
+        if not join and any(both <= self._labels(kind) for kind in kinds):
+            raise NameTakenError(
+                f"'{new_label}' is taken; choose another name or, if they are one thing, join them "
+                "(--join)"
+            )
+        statement, unlearnt = (
+            "UPDATE {table} SET label = ? WHERE label = ?",
+            self._without_distance(label, among),
+        )
+        return self._change(statement, [(new_label, label)], among, unlearnt)
 
-    def merge(self, other: "Memory") -> int:
-        """Take what another memory was taught and this one lacks, and count the examples."""
+    def merge(self, other: "Memory", *, join: bool = False) -> int:
+        """Take what another memory was taught and this one lacks, and count the examples.
+
+        A name that each was taught by itself needs `join`, which says that it means one thing.
+        """
         if not other._database.file.exists():
             raise TectumError(f"{other.folder} holds no memory; check the path")
+        clashes = _clashes(self.taught(), other.taught()) | _clashes(self.signs(), other.signs())
+        if clashes and not join:
+            raise NameTakenError(
+                f"both memories were taught {', '.join(map(repr, sorted(clashes)))}; rename it in "
+                "one or, if it is one thing, join them (--join)"
+            )
+        for label in sorted(self.detectors().keys() & other.detectors().keys()):
+            log.warning("both memories have a detector of '%s'; this one's stays in use", label)
         views = {key: other.view(key) for key in other.taught().keys() - self.taught().keys()}
         detectors = [
             (check_label(label), pack(arrays))
@@ -156,20 +210,46 @@ class Memory:
     def close(self) -> None:
         self._database.close()
 
-    def _change(self, statement: str, rows: list[tuple[Any, ...]], tables: Sequence[str]) -> int:
+    def _change(
+        self, statement: str, rows: list[tuple[Any, ...]], tables: Sequence[str], also: Change
+    ) -> int:
         """In each of the tables. Counts the examples changed."""
-        counts = self._database.write(*((statement.format(table=x), rows) for x in tables))
+        *counts, _ = self._database.write(
+            *((statement.format(table=x), rows) for x in tables), also
+        )
         return sum(n for n, table in zip(counts, tables, strict=True) if table != "detectors")
 
-    def _known(self, label: str, among: Sequence[str]) -> str:
-        labels = {
-            x for table in among for (x,) in self._database.query(f"SELECT label FROM {table}")
+    def _without_distance(self, label: str, among: Sequence[str]) -> Change:
+        """What takes an object's label out of every saved association."""
+        query = "SELECT rowid, arrays FROM states"
+        states = self._database.query(query) if "views" in among else []
+        rest = ((without_class(self._database.unpack(x), _normal(label)), n) for n, x in states)
+        rows = [(pack(state), number) for state, number in rest if state]
+        return "UPDATE states SET arrays = ? WHERE rowid = ?", rows
+
+    def _labels(self, tables: Sequence[str]) -> set[str]:
+        return {
+            x for table in tables for (x,) in self._database.query(f"SELECT label FROM {table}")
         }
-        label = unicodedata.normalize("NFC", label.strip())
+
+    def _known(self, label: str, among: Sequence[str]) -> str:
+        label, labels = _normal(label), self._labels(among)
         if label not in labels:
             remedy = suggest(label, labels) if labels else "nothing is taught"
             raise TectumError(f"there is no '{label}' in {self.folder}; {remedy}")
         return label
+
+
+def _normal(label: str) -> str:
+    """An accent is the same however a keyboard composes it."""
+    return unicodedata.normalize("NFC", label.strip())
+
+
+def _clashes(ours: Mapping[str, str], theirs: Mapping[str, str]) -> set[str]:
+    """The labels that new examples would join, though no shared example says that they may."""
+    shared = {label for key, label in theirs.items() if ours.get(key) == label}
+    new = {label for key, label in theirs.items() if key not in ours}
+    return (new & {*ours.values()}) - shared
 
 
 def _row(key: str, view: View) -> tuple[str, str, bytes]:

@@ -68,6 +68,8 @@ class Pipeline:
         self.stages = [stage for stage in self.all_stages if only is None or stage.name in only]
         for stage in self.stages:
             stage.prepare()
+        self._learners: list[Stage[Any]] = []
+        self._note_learners()
         self._previous: dict[str, Any] = {}
         self._thread_pools = ThreadpoolController()
 
@@ -162,6 +164,7 @@ class Pipeline:
                 raise TectumError(f"{name}.{key} cannot change while running; set it at the start")
         for stage, settings in changed:
             stage.settings = settings
+        self._note_learners()
 
     def teach(self, label: str, frame: Frame, found: Object) -> None:
         """Name an object of a frame. It is saved at once, and known from the next frame on."""
@@ -173,22 +176,27 @@ class Pipeline:
 
     def claim_memory(self) -> None:
         """Fail now, and not when saving, if another process saves for these stages."""
-        for stage in self._learners():
+        if self._learners:
+            self.memory.check_writable()
+        for stage in self._learners:
             self.memory.claim(stage.name)
 
     def save(self) -> None:
         """Keep what the stages have learnt."""
-        self.memory.save({stage.name: stage.learnt() for stage in self._learners()})
+        self.memory.save({stage.name: stage.learnt() for stage in self._learners})
 
-    def _learners(self) -> list[Stage[Any]]:
-        """A stage that was frozen from the start has nothing new, and must not write back."""
-        return [
-            stage
-            for stage in self.stages
-            if any(
-                getattr(settings, "learn", False)
-                for settings in (stage.settings, self.config.stages[stage.name].settings)
-            )
+    def reset(self, name: str) -> None:
+        """Clear what a stage has learnt by itself, here and in the memory, between two frames."""
+        learners = {x.name: x for x in self.stages if "learn" in x.settings_type.model_fields}
+        if name not in learners:
+            raise TectumError(f"no stage '{name}' learns here; {suggest(name, learners)}")
+        self.memory.reset(name, self.memory.namespace)
+        learners[name].setup()
+
+    def _note_learners(self) -> None:
+        """A stage that has never learnt here has nothing new, and must not write back."""
+        self._learners = [
+            x for x in self.stages if x in self._learners or getattr(x.settings, "learn", False)
         ]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import threading
 import time
 from collections import Counter
@@ -15,15 +16,15 @@ from typing import Any
 from tectum.config import Config
 from tectum.errors import TectumError
 from tectum.io import results
+from tectum.io.output_folder import OutputFolder
 from tectum.io.sources import Source, SourceOptions, frame_span, open_source
-from tectum.pipeline import Pipeline
+from tectum.pipeline import Pipeline, Result
 from tectum.progress import Progress, quietly
 from tectum.records import Capture, Readings
 from tectum.report.digest import Digest
-from tectum.report.writers import open_writers
+from tectum.report.writers import Writer, line_formats, open_writers
 from tectum.stages.base import CAPTURE
 from tectum.stages.recognizer import RecognizerStage
-from tectum.writing import whole
 
 Summary = dict[str, Any]
 """What summary.json holds."""
@@ -116,48 +117,67 @@ def run_pipeline(
     stop: threading.Event | None = None,
 ) -> Summary:
     """After a stop, as after a bad frame, the files hold the frames before it."""
+    names = map(re.escape, (*line_formats(pipeline), results.SUMMARY_FILE, results.REPORT_FILE))
+    folder = OutputFolder(out, "run", "|".join((*names, results.STRANGER_FILES)))
     digest, fault, stop, start = Digest(span), None, stop or threading.Event(), time.perf_counter()
-    with ExitStack() as files:
-        writers = open_writers(files, pipeline, source, out, options.video, options.bag)
-        outcomes = files.enter_context(closing(pipeline.run(inputs)))
-        try:
-            for number, result in enumerate(progress(outcomes, len(span), "Running"), span.start):
-                capture = result.records.get(CAPTURE.name)
-                index, name = (capture.index, capture.name) if capture else (number, None)
-                for write in writers:
-                    write(index, name, result)
-                digest.add(index, result)
-                if stop.is_set():
-                    break
-        except TectumError as error:
+    with folder.replacing() as scratch:
+        with ExitStack() as files:
+            writers = open_writers(files, pipeline, source, scratch, options.video, options.bag)
+            outcomes = files.enter_context(closing(pipeline.run(inputs)))
+            try:
+                _write_frames(progress(outcomes, len(span), "Running"), span, writers, digest, stop)
+            except TectumError as error:
+                if not digest.frames:
+                    raise
+                fault = TectumError(f"{error} ({out} holds the {digest.frames} frames before it)")
             if not digest.frames:
-                raise
-            fault = TectumError(f"{error} ({out} holds the {digest.frames} frames before it)")
-        if not digest.frames:
-            raise TectumError(f"no frame of {source.path} could be read; check the recording")
-    rate = digest.frames / (time.perf_counter() - start)
-    if options.remember:
-        pipeline.save()
-    for stage in (x for x in pipeline.stages if isinstance(x, RecognizerStage)):
-        views = {x.id: stage.strangers.views(x.id) for x in digest.strangers[:12]}
-        results.write_strangers(out, views)
+                raise TectumError(f"no frame of {source.path} could be read; check the recording")
+        seconds = time.perf_counter() - start
+        if options.remember:
+            pipeline.save()
+        for stage in (x for x in pipeline.stages if isinstance(x, RecognizerStage)):
+            views = {x.id: stage.strangers.views(x.id) for x in digest.strangers[:12]}
+            results.write_strangers(scratch, views)
+        summary = _summary(pipeline, source, digest, seconds, not (stop.is_set() or fault))
+        _write_report(summary, source, digest, scratch)
+    if fault:
+        raise fault
+    return summary
+
+
+def _write_frames(
+    outcomes: Iterable[Result],
+    span: range,
+    writers: Sequence[Writer],
+    digest: Digest,
+    stop: threading.Event,
+) -> None:
+    for number, result in enumerate(outcomes, span.start):
+        capture = result.records.get(CAPTURE.name)
+        index, name = (capture.index, capture.name) if capture else (number, None)
+        for write in writers:
+            write(index, name, result)
+        digest.add(index, result)
+        if stop.is_set():
+            break
+
+
+def _summary(
+    pipeline: Pipeline, source: Source, digest: Digest, seconds: float, complete: bool
+) -> Summary:
     locator = pipeline.config.stages.get("locator")
-    summary = {
+    return {
         "source": source.name,
         "sequence": source.options.sequence,
         "profile": pipeline.config.profile,
         "min_score": locator and dict(locator.settings)["min_score"],
-        "complete": not (stop.is_set() or fault),
+        "complete": complete,
         "frames": digest.frames,
-        "frames_per_second": round(rate, 1),
+        "frames_per_second": round(digest.frames / seconds, 1),
         "tracks": digest.tracks,
         "hand_events": digest.events.total(),
         "stage_ms": digest.stage_ms,
     }
-    _write_report(summary, source, digest, out)
-    if fault:
-        raise fault
-    return summary
 
 
 def _with_something_to_see(source: Source, span: range, has_boxes: bool) -> Iterator[Capture]:
@@ -179,12 +199,9 @@ def _write_report(summary: Summary, source: Source, digest: Digest, out: Path) -
 
     facts = {"source": source.kind, "profile": summary["profile"]}
     facts |= {} if summary["complete"] else {"run": "cut short"}
-    for name in (results.EVALUATION_FILE, results.EVALUATION_PLOT):  # they scored an earlier run
-        (out / name).unlink(missing_ok=True)
     texts = {
         results.SUMMARY_FILE: json.dumps(summary, indent=2) + "\n",
         results.REPORT_FILE: render_report(source.name, facts, digest),
     }
     for name, text in texts.items():
-        with whole(out / name) as scratch:
-            scratch.write_text(text, encoding="utf-8", errors="replace")
+        (out / name).write_text(text, encoding="utf-8", errors="replace")

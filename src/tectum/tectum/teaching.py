@@ -16,9 +16,10 @@ from tectum.io.sources import SourceOptions, is_recording, open_source
 from tectum.memory import Memory, check_label
 from tectum.pipeline import Pipeline
 from tectum.records import Array, Capture, View
-from tectum.stages.base import TRACKS
+from tectum.stages.base import DEPTH, TRACKS
 from tectum.stages.recognizer import RecognizerSettings
-from tectum.vision.recognition.lessons import Lesson, at_pixel, central
+from tectum.vision.recognition.lessons import Lesson
+from tectum.vision.recognition.targets import at_pixel, central
 from tectum.vision.recognition.views import view_of_cloud, view_of_photo
 
 MASK_ENDINGS = ("_mask", ".mask", "-mask")
@@ -95,9 +96,11 @@ class Teacher:
 
     def _watch(self, captures: Iterable[Capture], framing: Framing) -> list[View]:
         pipeline = Pipeline(self._config, self.memory, only=FINDING)
-        lesson = Lesson("", at_pixel(*framing.pixel) if framing.pixel else central)
+        lesson = Lesson("", at_pixel(*framing.pixel) if framing.pixel else central())
         for result in map(pipeline.process, captures):
-            lesson.watch(result.frame, result.records[TRACKS.name].objects)
+            lesson.watch(
+                result.frame, result.records[DEPTH.name], result.records[TRACKS.name].objects
+            )
         return lesson.views(framing.views)
 
 

@@ -24,7 +24,7 @@ class Catalogue:
             "forget": ("Forget", partial(_change, lambda x: memory.forget(x.label, among))),
             "rename": (
                 "Rename",
-                partial(_change, lambda x: memory.rename(x.label, x.new_label, among)),
+                partial(_change, lambda x: memory.rename(x.label, x.new_label, among, join=x.join)),
             ),
         }
         self._services = [

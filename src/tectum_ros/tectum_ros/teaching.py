@@ -11,9 +11,9 @@ from tectum.errors import TectumError
 from tectum.io.ros.sensors import components, frame_name
 from tectum.memory import Memory, check_label
 from tectum.pipeline import Result
-from tectum.stages.base import RECOGNIZED
+from tectum.stages.base import DEPTH, RECOGNIZED
 from tectum.stages.recognizer import RecognizerStage
-from tectum.vision.recognition import lessons
+from tectum.vision.recognition import lessons, targets
 from tectum.wording import counted
 from tectum_ros import messages
 from tectum_ros.catalogue import Catalogue
@@ -47,7 +47,7 @@ class Teaching:
         stranger = goal.id if goal.target == goal.STRANGER else None
         return _Teach(lesson, goal.seconds, goal.views, stranger, self._stage, self._memory)
 
-    def _choice(self, goal: Any) -> lessons.Choice:
+    def _choice(self, goal: Any) -> targets.Choice:
         if goal.target > goal.STRANGER:
             raise TectumError(f"objects have no target {goal.target}; for hands, use hands/teach")
         if goal.target == goal.POINT or goal.point.header.frame_id:
@@ -56,11 +56,13 @@ class Teaching:
             self._clicked = None
             if point is None:
                 raise TectumError("no point is given; click the object with RViz's Publish Point")
-            return lessons.near_point(
+            return targets.near_point(
                 np.array(components(point.point)), frame_name(point.header.frame_id)
             )
         # An id alone is enough: it would be a trap to teach the central object instead.
-        return lessons.with_id(goal.id) if goal.target == goal.TRACK or goal.id else lessons.central
+        return (
+            targets.with_id(goal.id) if goal.target == goal.TRACK or goal.id else targets.central()
+        )
 
 
 class _Teach(Errand):
@@ -78,7 +80,9 @@ class _Teach(Errand):
         self._stage, self._memory = stage, memory
 
     def watch(self, result: Result) -> None:
-        self._lesson.watch(result.frame, result.records[RECOGNIZED.name].objects)
+        self._lesson.watch(
+            result.frame, result.records[DEPTH.name], result.records[RECOGNIZED.name].objects
+        )
 
     def ready(self) -> bool:
         return self._stranger is not None or len(self._lesson) >= self._wanted

@@ -24,11 +24,11 @@ def evaluate(
     """Score a run against the recording's true boxes, and write evaluation.json and .png."""
     from tectum.evaluate.classes import rankings
     from tectum.evaluate.scores import Scores
+    from tectum.io.output_folder import OutputFolder
     from tectum.io.results import EVALUATION_FILE, EVALUATION_PLOT, read_objects, read_summary
     from tectum.io.sources import open_source
     from tectum.records import Object
     from tectum.report.charts import roc_chart
-    from tectum.writing import whole
 
     run = read_summary(run_dir)
     reading = options.source_options(sequence or run.get("sequence"))
@@ -51,13 +51,12 @@ def evaluate(
     for label, ranking in runs[str(run_dir)].items():
         summary[f"ap {label}"] = ranking.average_precision()
         summary[f"miss_rate {label}"] = ranking.miss_rate()
-    if runs[str(run_dir)]:
-        if run.get("min_score") != 0:
-            log.warning(
-                "boxes under the threshold were not written, so AP is low; run with --min-score 0"
-            )
-        with whole(run_dir / EVALUATION_PLOT) as scratch:
-            scratch.write_bytes(roc_chart(runs))
-    with whole(run_dir / EVALUATION_FILE) as scratch:
-        scratch.write_text(json.dumps(summary, indent=2) + "\n")
+    if runs[str(run_dir)] and run.get("min_score") != 0:
+        log.warning(
+            "boxes under the threshold were not written, so AP is low; run with --min-score 0"
+        )
+    with OutputFolder(run_dir, "run", f"{EVALUATION_FILE}|{EVALUATION_PLOT}").adding() as scratch:
+        (scratch / EVALUATION_FILE).write_text(json.dumps(summary, indent=2) + "\n")
+        if runs[str(run_dir)]:
+            (scratch / EVALUATION_PLOT).write_bytes(roc_chart(runs))
     print_table((name, "-" if x is None else str(round(x, 4))) for name, x in summary.items())

@@ -1,6 +1,7 @@
 """`tectum memory`."""
 
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,11 +9,13 @@ import typer
 
 from tectum.cli import options
 from tectum.cli.terminal import print_table
+from tectum.errors import TectumError, suggest
 from tectum.wording import counted
 
 if TYPE_CHECKING:
     from tectum.memory import Memory
 
+Join = Annotated[bool, typer.Option("--join", help="What has one name is one thing.")]
 app = typer.Typer(
     help="See and change what was taught.", no_args_is_help=True, rich_markup_mode=None
 )
@@ -34,20 +37,46 @@ def list_objects(memory: options.MemoryFolder = None) -> None:
     ]
     if rows:
         print_table([("detector", "validation AP", "label"), *rows])
+    if learnt := opened.learnt():
+        print_table([("namespace", "stage that has learnt"), *learnt])
     if not (counts or signs or rows):
         print(f"Nothing is taught in {opened.folder}")
 
 
 @app.command()
 def forget(label: str, memory: options.MemoryFolder = None) -> None:
-    """Erase an object or a detector, with its pictures."""
+    """Erase an object or a detector, with its pictures and its learnt distance."""
     print(f"Forgot '{label}' and its {counted(_open(memory).forget(label), 'view')}")
 
 
 @app.command()
-def rename(label: str, new_label: str, memory: options.MemoryFolder = None) -> None:
-    """Rename an object. If the new name is taken, the two become one."""
-    print(f"Moved {counted(_open(memory).rename(label, new_label), 'view')} to '{new_label}'")
+def rename(
+    label: str, new_label: str, memory: options.MemoryFolder = None, join: Join = False
+) -> None:
+    """Rename an object."""
+    moved = _open(memory).rename(label, new_label, join=join)
+    print(f"Moved {counted(moved, 'view')} to '{new_label}'")
+
+
+@app.command()
+def reset(
+    stage: Annotated[
+        str, typer.Argument(metavar="STAGE", help="Such as associator, for learnt distances.")
+    ],
+    memory: options.MemoryFolder = None,
+    namespace: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of one node, such as /wrist. [default: all]")
+    ] = None,
+) -> None:
+    """Clear what a stage has learnt by itself. What was taught stays."""
+    with closing(_open(memory)) as opened:
+        namespace = namespace and "/" + namespace.strip("/")
+        stages = {name for owner, name in opened.learnt() if namespace in (None, owner)}
+        if stage not in stages:
+            remedy = suggest(stage, stages) if stages else "no stage has"
+            raise TectumError(f"'{stage}' has saved nothing in {opened.folder}; {remedy}")
+        opened.reset(stage, namespace)
+    print(f"Cleared what '{stage}' had learnt")
 
 
 @app.command()
@@ -61,10 +90,12 @@ def restore(label: str, memory: options.MemoryFolder = None) -> None:
 def merge(
     others: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Memories to take from.")],
     memory: options.MemoryFolder = None,
+    join: Join = False,
 ) -> None:
     """Add other memories' objects to this one. The others stay as they are."""
     for other in others:
-        print(f"Took {counted(_open(memory).merge(_open(other)), 'new view')} from {other}")
+        taken = _open(memory).merge(_open(other), join=join)
+        print(f"Took {counted(taken, 'new view')} from {other}")
 
 
 def _open(folder: Path | None) -> "Memory":

@@ -66,6 +66,7 @@ def teach(
         teach_hand(label, paths, memory, _settings("hands", config, assignments), framing, gesture)
         return
     teacher = Teacher(memory, _settings(None, config, assignments))
+    teacher.memory.check_writable()
     taken = list(teacher.read(paths, framing))
     alike = teacher.teach(label, [view for _, found in taken for view in found])
     for path, found in taken:

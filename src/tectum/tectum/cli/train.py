@@ -96,8 +96,7 @@ def train(
     recording.stills |= stills
     overrides = parse_assignments(assignments or ())
     settings = Config.load(profile, config, overrides, fallback_profile=recording.profile)
-    if out:
-        claim_folder(out)
+    folder = claim_folder(out) if out else None
     prepare_for_frames()
     span = frame_span(frames, len(recording))
     training = train(recording, plan, memory, settings, span, progress, _announce)
@@ -110,8 +109,8 @@ def train(
         print(
             f"No round was an improvement, so the detector of '{detector.label}' stays as it was."
         )
-    if out:
-        print(f"Report: {write_training(training, recording.name, out)}")
+    if folder:
+        print(f"Report: {write_training(training, recording.name, folder)}")
 
 
 def _announce(number: int, this: "Round") -> None:

@@ -10,6 +10,11 @@ from tectum.records import FILLED, Array
 
 BLOCK = 3
 FAR_DISPARITIES = 32
+NEAR_COLUMNS = 160
+NEAR_SHARE = 0.01
+"""Of the image, that a thing beyond the limit must fill."""
+MATCHED_SHARE = 0.85
+"""Of a surface within the limit, the search matches more than this."""
 SKY_GREY = 180
 REFINE_WINDOW = (5, 5)
 GRADIENT_FLOOR = 4.0
@@ -19,11 +24,12 @@ GRADIENT_FLOOR = 4.0
 def match(left: Array, right: Array, size: tuple[int, int], limit: float) -> tuple[Array, Array]:
     """Disparity (NaN where invalid) and confidence of two grey images, on a grid of `size`.
 
-    The disparity, and its upper `limit`, are in pixels of the full images.
+    The disparity is in pixels of the full images. Beyond `limit`, only large things are matched.
     """
     scale = left.shape[1] / size[0]
     count = 16 * math.ceil(min(limit / scale, size[0] / 2) / 16)
     disparity = _semi_global(_shrink(left, size), _shrink(right, size), count) * np.float32(scale)
+    _match_near(left, right, disparity, count * scale)
     matched = disparity > 0
     _fill_rows(disparity, matched, count)
     if scale > 1:
@@ -57,6 +63,28 @@ def _semi_global(left: Array, right: Array, count: int) -> Array:
     border = disparity[:, :count]
     border[border >= np.arange(border.shape[1]) - 1] = 0
     return disparity
+
+
+def _match_near(left: Array, right: Array, disparity: Array, limit: float) -> None:
+    """What is too near for the search is large, so tiny images show it. It replaces what the
+    search made of it, which is chance matches between holes."""
+    size = (NEAR_COLUMNS, max(round(NEAR_COLUMNS * left.shape[0] / left.shape[1]), 8))
+    scale = left.shape[1] / NEAR_COLUMNS
+    if limit >= 0.9 * scale * NEAR_COLUMNS / 2:
+        return
+    small = (_shrink(_shrink(image, disparity.shape[::-1]), size) for image in (left, right))
+    coarse = _semi_global(next(small), next(small), NEAR_COLUMNS // 2) * np.float32(scale)
+    _, patches, stats, _ = cv2.connectedComponentsWithStats((coarse > limit).view(np.uint8))
+    large = np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] > NEAR_SHARE * coarse.size) + 1
+    if not len(large):
+        return
+    patches, coarse = (
+        cv2.resize(x, disparity.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        for x in (patches, coarse)
+    )
+    for patch in (patches == number for number in large):
+        if np.mean(disparity[patch] > 0) < MATCHED_SHARE:
+            disparity[patch] = coarse[patch]
 
 
 def _rematch_far(left: Array, right: Array, disparity: Array, matched: Array) -> None:

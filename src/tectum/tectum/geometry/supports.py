@@ -15,6 +15,10 @@ LEAST_SHARE = 0.04
 """Of the valid samples, that a support must hold."""
 LEAST_AREA = 0.1
 """Square metres; a smaller level surface is the top of an object."""
+LEAST_BREADTH = 8
+"""Times the tolerance. A narrower band is a slice through something near and upright."""
+MOST_BELOW = 0.2
+"""Of the samples, that may lie well under the ground."""
 MAX_ROLL = math.radians(35)
 MAX_PITCH_UP = math.radians(20)
 PARALLEL = math.cos(math.radians(12))
@@ -31,9 +35,12 @@ def level_axes(normal: Sequence[float]) -> Array:
 
 
 def find_supports(
-    metres: Array, camera: Camera, tolerance: float, reach: float, limit: int
+    metres: Array, camera: Camera, tolerance: float, reach: float, limit: int, max_pitch: float
 ) -> list[Outlined]:
-    """Up to `limit` parallel, roughly level planes within `reach` metres, the lowest first."""
+    """Up to `limit` parallel, roughly level planes within `reach` metres, the lowest first.
+
+    The camera looks down on them by at most `max_pitch` radians.
+    """
     step = max(1, round(math.sqrt(metres.size / SAMPLES)))
     rows, columns = np.ogrid[step // 2 : camera.height : step, step // 2 : camera.width : step]
     grid = camera.unproject(columns, rows, metres[rows, columns]).astype(np.float32)
@@ -54,8 +61,12 @@ def find_supports(
         members = cv2.morphologyEx(members.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
         if np.count_nonzero(members) < least / 2:
             break
-        outline, area = _outline(grid, members, normal)
-        if area > LEAST_AREA:
+        outline, area, breadth = _outline(grid, members, normal)
+        is_surface = area > LEAST_AREA and breadth > LEAST_BREADTH * tolerance
+        is_level = offset > 0 and -normal[2] <= math.sin(max_pitch)
+        # Where the ground alone is wanted, the roof of the car ahead is not it.
+        is_roof = limit == 1 and np.mean(points @ normal + offset < -5 * tolerance) > MOST_BELOW
+        if is_surface and is_level and not is_roof:
             found.append((Support(tuple(normal.tolist()), offset), outline))
         if not found:
             continue
@@ -123,12 +134,12 @@ def _refit(points: Array, normal: Array, offset: float, tolerance: float) -> tup
     return normal.astype(float), float(offset)
 
 
-def _outline(grid: Array, members: Array, normal: Array) -> tuple[Array, float]:
+def _outline(grid: Array, members: Array, normal: Array) -> tuple[Array, float, float]:
     _, patches, stats, _ = cv2.connectedComponentsWithStats(members)
     points = grid[patches == 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA])]
     flat = (points @ level_axes(normal.tolist())[:2].T).astype(np.float32)
     hull = cv2.convexHull(flat, returnPoints=False).ravel()
-    return points[hull], cv2.contourArea(flat[hull])
+    return points[hull], cv2.contourArea(flat[hull]), min(cv2.minAreaRect(flat[hull])[1])
 
 
 def elevation_map(metres: Array, camera: Camera, supports: list[Outlined], slack: float) -> Array:

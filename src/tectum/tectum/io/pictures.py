@@ -40,6 +40,11 @@ def read_picture(path: Path, flags: int = cv2.IMREAD_COLOR) -> Array:
     return decode_picture(np.fromfile(path, np.uint8), flags, str(path))
 
 
+def write_picture(path: Path, pixels: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
+
+
 def pixel_count(data: Array) -> float:
     """From a picture's header alone; 0 if that is unreadable."""
     try:

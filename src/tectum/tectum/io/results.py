@@ -7,17 +7,18 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.io.pictures import write_picture
 from tectum.learn.codes import ClassCode
 from tectum.records import Hands, Header, NeuralMap, Object, ObjectArray, View
-from tectum.writing import whole
 
 EVALUATION_FILE, EVALUATION_PLOT, MAPS_FILE = "evaluation.json", "evaluation.png", "maps.jsonl"
 OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "report.html"
 HANDS_FILE = "hands.jsonl"
+STRANGER_FILES = r"unknown/\d+/[^/]+"
+"""As a regular expression. A folder that the user has named is left alone."""
 _KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))
 _KEYS = [key for key in _KEYS if key not in ("mask", "points")]
 
@@ -65,13 +66,10 @@ def maps_line(index: int, header: Header, records: Mapping[str, Any]) -> str:
 
 def write_strangers(folder: Path, groups: Mapping[int, Sequence[View]]) -> None:
     """Each group's views as photos with transparent ground, ready for `tectum teach`."""
-    for earlier in folder.glob("unknown/*/view-*.png"):
-        earlier.unlink()
     for number, views in groups.items():
         for index, view in enumerate(views):
             layers = np.pad(np.dstack([view.picture, view.mask]), ((1, 1), (1, 1), (0, 0)))
-            with whole(folder / "unknown" / str(number) / f"view-{index}.png") as scratch:
-                cv2.imencode(".png", layers)[1].tofile(scratch)
+            write_picture(folder / "unknown" / str(number) / f"view-{index}.png", layers)
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

@@ -77,6 +77,11 @@ class Association:
             self.codes[self._class_map] = grown
             self.sheet.weights = np.pad(self.sheet.weights, ((0, 0), (0, added)))
 
+    def remove_class(self, label: str) -> None:
+        if self._class_map and (rest := without_class(self.state(), label)):
+            self.codes[self._class_map] = ClassCode(tuple(rest["labels"].tolist()))
+            self.sheet.weights, self.moments.sums = rest["prototypes"], rest["moments"]
+
     def learn(self, activities: Activities) -> None:
         """Learn from the samples that have every map, each as far as it is trusted."""
         classes, places, trust = self._read(activities)
@@ -122,6 +127,12 @@ class Association:
         return Prediction(
             code.bump(place, 1.0, spread), code.value(place), spread * code.slope(place)
         )
+
+    def experience(self, activities: Activities) -> Array:
+        """For each sample, how many of its class have been learnt."""
+        counts = np.append(self.moments.sums[:, :, 0, 0].sum(axis=1), 0)
+        classes = self._read(activities)[0]
+        return counts[np.where(classes < len(counts), classes, -1)]
 
     def state(self) -> dict[str, Array]:
         code = self.codes.get(self._class_map or "")
@@ -176,6 +187,19 @@ class Association:
             return odds
         recalled = self._recall(self._class_map, activities) * odds.any(axis=1, keepdims=True)
         return recalled / np.maximum(recalled.sum(axis=1, keepdims=True), 1e-30)
+
+
+def without_class(state: Mapping[str, Array], label: str) -> dict[str, Array] | None:
+    """An association's state less one class. None for any state that lacks it."""
+    if not {"labels", "prototypes", "moments"} <= state.keys() or label not in state["labels"]:
+        return None
+    labels, moments = state["labels"], state["moments"]
+    number = labels.tolist().index(label)
+    return dict(state) | {
+        "labels": np.delete(labels, number),
+        "prototypes": np.delete(state["prototypes"], number - len(labels), axis=1),
+        "moments": moments[np.arange(len(moments)) != number],
+    }
 
 
 def _unit_length(activity: Array) -> Array:

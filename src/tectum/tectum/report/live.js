@@ -14,8 +14,9 @@ function element(tag, properties, ...children) {
 
 async function send(command, fields) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) };
-  const answer = await fetch(address(command), request).then((response) => response.json(), () => null);
-  byId("message").textContent = answer?.message ?? "The robot does not answer.";
+  const response = await fetch(address(command), request).catch(() => null);
+  byId("message").textContent = (await response?.json())?.message ?? "The robot does not answer.";
+  return response?.status;
 }
 
 function choose(target, description) {
@@ -48,9 +49,10 @@ byId("teach-hand").onsubmit = (event) => {
 };
 
 function knownCard({ label, views, view, hand }) {
-  const rename = () => {
-    const name = prompt("New name", label);
-    if (name) send("rename", { label, hand, new_label: name });
+  const rename = async () => {
+    const fields = { label, hand, new_label: prompt("New name", label) };
+    const taken = fields.new_label && (await send("rename", fields)) === 409;
+    if (taken && confirm(`${fields.new_label} exists. Are the two one thing?`)) send("rename", { ...fields, join: true });
   };
   const forget = () => confirm(`Forget ${label} and erase its pictures?`) && send("forget", { label, hand });
   return element("div", { className: "card" },

@@ -13,7 +13,7 @@ import cv2
 from aiohttp import web
 
 from tectum.errors import TectumError
-from tectum.memory import OF_HANDS, OF_OBJECTS, Memory, check_label
+from tectum.memory import OF_HANDS, OF_OBJECTS, Memory, NameTakenError, check_label
 from tectum.records import Array, Object, Stranger
 from tectum.vision.recognition.views import on_plain_ground
 from tectum.wording import counted
@@ -125,7 +125,8 @@ class LivePage:
         try:
             message = await self._carry_out(request.match_info["command"], await request.json())
         except TectumError as error:
-            return web.json_response({"message": str(error)}, status=400)
+            taken = isinstance(error, NameTakenError)
+            return web.json_response({"message": str(error)}, status=409 if taken else 400)
         except (KeyError, TypeError, ValueError, OverflowError):
             return web.json_response({"message": "the request is malformed"}, status=400)
         return web.json_response({"message": message})
@@ -135,7 +136,8 @@ class LivePage:
         if command == "forget":
             return f"Forgot {label} and its {counted(self._memory.forget(label, among), 'view')}."
         if command == "rename":
-            moved = self._memory.rename(label, str(fields["new_label"]), among)
+            join = fields.get("join") is True
+            moved = self._memory.rename(label, str(fields["new_label"]), among, join=join)
             return f"Renamed {counted(moved, 'view')}."
         kind = next((name for name in TARGETS if name in fields), "track")
         if not 0 <= (number := int(fields[kind])) < 2**62:

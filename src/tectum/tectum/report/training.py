@@ -5,30 +5,27 @@ from pathlib import Path
 
 import cv2
 
-from tectum.errors import TectumError
 from tectum.io.labels.coco import write_coco
-from tectum.io.results import REPORT_FILE, SUMMARY_FILE
+from tectum.io.output_folder import OutputFolder
+from tectum.io.results import REPORT_FILE
 from tectum.records import Array
 from tectum.report.digest import jpeg
 from tectum.report.page import template
 from tectum.training.fitting import spread
 from tectum.training.trainer import Training
 from tectum.vision.detection.examples import Example
-from tectum.writing import whole
 
 SHOWN = 6
 LEARNT, IGNORED = (80, 220, 60), (40, 200, 240)
 
 
-def claim_folder(out: Path) -> None:
+def claim_folder(out: Path) -> OutputFolder:
     """Refuse now, and not after minutes of work, to write over a data set or a run."""
     out.mkdir(parents=True, exist_ok=True)
-    for name in ("annotations.json", "images", SUMMARY_FILE):
-        if (out / name).exists():
-            raise TectumError(f"{out / name} exists already; remove it, or give --out a new folder")
+    return OutputFolder(out, "training", rf"{REPORT_FILE}|annotations\.json|images/.+")
 
 
-def write_training(training: Training, title: str, out: Path) -> Path:
+def write_training(training: Training, title: str, out: OutputFolder) -> Path:
     """Gives the path of the page."""
     plan, shots = training.plan, training.shots
     rounds = [
@@ -45,13 +42,14 @@ def write_training(training: Training, title: str, out: Path) -> Path:
     page = template("training.html").render(
         title=title, training=training, rounds=rounds, isnan=math.isnan
     )
-    with whole(out / REPORT_FILE) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
     last = next((x for x in reversed(training.rounds) if x.kept), training.rounds[0])
-    if plan.teacher != "labels" or last is not training.rounds[0]:
-        examples = {shots[n].index: x for n, x in last.examples.items()}
-        write_coco(out, plan.label, examples, f"Model-labelled by Tectum; teacher: {plan.teacher}")
-    return out / REPORT_FILE
+    with out.replacing() as scratch:
+        (scratch / REPORT_FILE).write_text(page, encoding="utf-8", errors="replace")
+        if plan.teacher != "labels" or last is not training.rounds[0]:
+            examples = {shots[n].index: x for n, x in last.examples.items()}
+            about = f"Model-labelled by Tectum; teacher: {plan.teacher}"
+            write_coco(scratch, plan.label, examples, about)
+    return out.path / REPORT_FILE
 
 
 def _marked(example: Example) -> Array:

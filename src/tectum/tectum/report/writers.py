@@ -13,10 +13,24 @@ from tectum.pipeline import Pipeline, Result
 from tectum.records import Array, NeuralMap
 from tectum.stages.base import OBJECTS
 from tectum.stages.hands import HANDS
-from tectum.writing import whole
 
 Writer = Callable[[int, str | None, Result], object]
 """Takes a frame's number, name and result."""
+
+
+def line_formats(pipeline: Pipeline) -> dict[str, Callable[[int, str | None, Result], str]]:
+    """The files with a line for each frame, by name."""
+    formats: dict[str, Callable[[int, str | None, Result], str]] = {}
+    if HANDS in pipeline.outputs:
+        formats[results.HANDS_FILE] = lambda i, _, x: results.hands_line(i, x.records[HANDS.name])
+    if OBJECTS in pipeline.outputs:
+        formats[results.OBJECTS_FILE] = lambda i, name, x: results.objects_line(
+            i, name, x.records[OBJECTS.name]
+        )
+    added = [stage for stage in pipeline.stages if stage.name != stage.kind or not stage.standard]
+    if any(topic.record is NeuralMap for stage in added for topic in stage.writes):
+        formats[results.MAPS_FILE] = lambda i, _, x: results.maps_line(i, x.header, x.records)
+    return formats
 
 
 def open_writers(
@@ -27,23 +41,11 @@ def open_writers(
     video: Path | None,
     bag: Path | None,
 ) -> list[Writer]:
-    def open_lines(name: str) -> Callable[[str], object]:
-        scratch = files.enter_context(whole(out / name))
-        return files.enter_context(scratch.open("w", encoding="utf-8")).write
+    def line_writer(name: str, line: Callable[[int, str | None, Result], str]) -> Writer:
+        file = files.enter_context((out / name).open("w", encoding="utf-8"))
+        return lambda *frame: file.write(line(*frame))
 
-    writers: list[Writer] = []
-    if HANDS in pipeline.outputs:
-        add_hands = open_lines(results.HANDS_FILE)
-        writers.append(lambda i, _, x: add_hands(results.hands_line(i, x.records[HANDS.name])))
-    if OBJECTS in pipeline.outputs:
-        add_objects = open_lines(results.OBJECTS_FILE)
-        writers.append(
-            lambda i, name, x: add_objects(results.objects_line(i, name, x.records[OBJECTS.name]))
-        )
-    added = [stage for stage in pipeline.stages if stage.name != stage.kind or not stage.standard]
-    if any(topic.record is NeuralMap for stage in added for topic in stage.writes):
-        add_maps = open_lines(results.MAPS_FILE)
-        writers.append(lambda i, _, x: add_maps(results.maps_line(i, x.header, x.records)))
+    writers = [line_writer(name, line) for name, line in line_formats(pipeline).items()]
     if video:
         if pipeline.signals:
             raise TectumError("signals make no video; leave --video out")

@@ -1,7 +1,7 @@
 """Maps that learn to predict each other."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +10,13 @@ from pydantic import Field, model_validator
 from tectum.errors import TectumError
 from tectum.learn.association import Association, Code, Readout
 from tectum.learn.codes import ClassCode, ScalarCode
-from tectum.records import Array, Axis, NeuralMap
+from tectum.records import UNKNOWN, Array, Axis, NeuralMap
 from tectum.stages.base import Settings, Side, Stage, State, fixed, map_topic, same_things
+from tectum.vision.distance_guard import DistanceGuard
 
 MAX_NUMBERS = 17
+WELL_LEARNT = 20
+"""Samples of a class from which it can contradict a measurement."""
 
 
 class AssociatorSettings(Settings):
@@ -29,6 +32,9 @@ class AssociatorSettings(Settings):
     """`linear` fits a law to nearby units; `hebbian` is the plain link and neural field."""
     locality: float = Field(0.3, gt=0.01, le=10)
     """Standard deviations of the inputs over which one linear law holds."""
+    tolerance: float = Field(1.3, gt=1)
+    """The factor by which a frame's measured distances may contradict well-learnt ones. Beyond it,
+    the sensor is taken to be at fault, and the frame is not learnt."""
     learn: bool = True
     """Learn from every sample that has all the maps."""
 
@@ -53,6 +59,8 @@ class AssociatorStage(Stage[AssociatorSettings]):
         outputs = ("sheet", *self._predicted)
         self.writes = tuple(map_topic(f"{self.name}/{x.rpartition('/')[2]}") for x in outputs)
         self._associations: dict[str, Association] = {}
+        self._guard = DistanceGuard()
+        self._named = (self.store.taught(), self.store.detectors())
 
     def process(self, *maps: NeuralMap) -> tuple[NeuralMap, ...]:
         header, ids, origin = maps[0].header, maps[0].ids, maps[0].origin
@@ -61,6 +69,7 @@ class AssociatorStage(Stage[AssociatorSettings]):
             return (replace(maps[-1], activity=maps[-1].activity[:, :0], values=()),) * len(
                 self.writes
             )
+        self._drop_forgotten()
         parts = self._parts(maps)
         association = self._association(parts)
         association.readout = self.settings.readout
@@ -75,12 +84,51 @@ class AssociatorStage(Stage[AssociatorSettings]):
             results.append(
                 NeuralMap(header, axis, ids, guess.activity[:, None], values, spreads, origin)
             )
-        if self.settings.learn:
+        problem = None
+        if self.settings.learn and self.settings.target == "distance" and origin:  # of a camera
+            problem = self._contradiction(maps, results[1], association.experience(activities))
+        self.problems.report("contradiction", problem)
+        if self.settings.learn and not problem:
             association.learn(activities)
         return tuple(results)
 
     def learnt(self) -> Mapping[str, State]:
+        self._drop_forgotten()
         return {key: x.state() for key, x in self._associations.items() if x.sheet.steps}
+
+    def _contradiction(
+        self, maps: Sequence[NeuralMap], learnt: NeuralMap, experience: Array
+    ) -> str | None:
+        ratios = np.divide(maps[-1].values, learnt.values)
+        spreads = np.divide(learnt.spreads, learnt.values)
+        named = np.zeros(len(ratios), bool)
+        for classes in (x for x in maps if x.axis.kind == "classes"):
+            labels = ClassCode(classes.axis.labels).decode(classes.activity[:, 0])[0]
+            named = np.array([label != UNKNOWN for label in labels], bool)
+        familiar = np.isfinite(ratios) & (experience >= WELL_LEARNT)
+        looks = np.array([x.values for x in maps[:-1] if x.axis.kind == "log"]).T
+        guard, tolerance = self._guard, self.settings.tolerance
+        guard.compare_with_last(
+            looks.reshape(len(ratios), looks.shape[-1]), np.array(maps[-1].values), tolerance
+        )
+        guard.compare_with_learnt(ratios[familiar], spreads[familiar], named[familiar], tolerance)
+        if (factor := guard.factor) is None:
+            return None
+        return (
+            f"measured distances are {factor:.1f} times the learnt ones, so they are not learnt; "
+            f"check the depth or, if it is right, run 'tectum memory reset {self.name}'"
+        )
+
+    def _drop_forgotten(self) -> None:
+        """Take out each label that the memory has lost since the last look."""
+        (views, detectors), now = self._named, (self.store.taught(), self.store.detectors())
+        if now[0] is views and now[1] is detectors:
+            return
+        self._named = now
+        kept = {label for key, label in views.items() if now[0].get(key) == label} | {*now[1]}
+        for label in {*views.values(), *detectors} - kept:
+            for association in self._associations.values():
+                association.remove_class(label)
 
     def _parts(self, maps: tuple[NeuralMap, ...]) -> dict[str, NeuralMap]:
         """The maps by name, with each number of a vector as a map of its own."""

@@ -34,7 +34,7 @@ class DepthSettings(Settings):
     source: Literal["auto", "depth", "stereo", "lidar", "none"] = "auto"
     """Where depth comes from; `auto` takes the first of those that a frame has."""
     nearest: float = Field(0.4, gt=0)
-    """Metres from which stereo matches. Halving it doubles the search."""
+    """Metres from which stereo matches finely. Halving it doubles the search."""
     sensor_error: float = Field(0.003, gt=0)
     """A depth camera's error at 1 m, in metres. The default fits a Kinect or RealSense."""
     supports: int = Field(3, ge=0, le=8)
@@ -43,6 +43,8 @@ class DepthSettings(Settings):
     """Metres by which a point on a support may stray from its plane."""
     reach: float = Field(4.0, gt=0)
     """Metres within which supports are looked for."""
+    max_pitch: float = Field(90.0, ge=0, le=90)
+    """Degrees by which the camera may look down. A steeper plane is an obstacle, not a support."""
     learn: bool = True
     """Let a laser teach the stereo pair's offset, where a frame has both."""
 
@@ -86,7 +88,8 @@ class DepthStage(Stage[DepthSettings]):
         measured = metres
         if source != "depth":  # whose every reading is measured
             measured = np.where(confidence > FILLED, metres, np.float32(np.nan))
-        outlined = find_supports(measured, grid, flatness, reach, self.settings.supports)
+        pitch = math.radians(self.settings.max_pitch)
+        outlined = find_supports(measured, grid, flatness, reach, self.settings.supports, pitch)
         supports = tuple(support for support, _ in outlined)
         elevation = free = None
         if supports:

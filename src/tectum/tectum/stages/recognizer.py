@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from tectum.records import UNKNOWN, Array, Frame, Object, ObjectArray, StrangerArray
-from tectum.stages.base import FRAME, RECOGNIZED, TRACKS, Settings, Stage, Topic, fixed
+from tectum.records import UNKNOWN, Array, Depth, Frame, Object, ObjectArray, StrangerArray
+from tectum.stages.base import DEPTH, FRAME, RECOGNIZED, TRACKS, Settings, Stage, Topic, fixed
 from tectum.vision.network.weights import DEFAULT_MODEL
 from tectum.vision.recognition.cues import CueName, Describer
 from tectum.vision.recognition.gallery import Learner
@@ -39,7 +39,7 @@ class RecognizerStage(Stage[RecognizerSettings]):
     cues."""
 
     kind = "recognizer"
-    reads = (FRAME, TRACKS)
+    reads = (FRAME, DEPTH, TRACKS)  # teaching, in this stage's node, needs the depth
     writes = (RECOGNIZED, STRANGERS)
 
     def setup(self) -> None:
@@ -55,7 +55,9 @@ class RecognizerStage(Stage[RecognizerSettings]):
             track.looks.clear()
         self.strangers.dismiss(lambda view: self.recognizer.recognize(view)[0] != UNKNOWN)
 
-    def process(self, frame: Frame, tracks: ObjectArray) -> tuple[ObjectArray, StrangerArray]:
+    def process(
+        self, frame: Frame, _: Depth, tracks: ObjectArray
+    ) -> tuple[ObjectArray, StrangerArray]:
         self.prepare()
         if frame.image is None:
             return tracks, StrangerArray(tracks.header)

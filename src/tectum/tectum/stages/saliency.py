@@ -1,6 +1,5 @@
 """What draws attention, and the regions there."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import fields
 from itertools import repeat
@@ -20,9 +19,6 @@ from tectum.vision.regions.saliency import saliency_map
 
 SALIENCY = Topic("saliency", Saliency)
 CUES = ("intensity", "colour", "orientation", "depth")
-
-
-log = logging.getLogger(__name__)
 
 
 class SaliencySettings(Settings):
@@ -50,6 +46,8 @@ class SaliencySettings(Settings):
     """Metres, across the view."""
     max_distance: float = Field(3.0, gt=0)
     """Metres."""
+    near: float = Field(0.5, ge=0)
+    """Metres within which nothing is left out for being large, or cut off by the image's edge."""
     creases: bool = True
     """With a depth camera, part things that touch, and find those that give no readings."""
     workspace: Volume | None = fixed(None)
@@ -70,11 +68,11 @@ class SaliencyStage(Stage[SaliencySettings]):
         self._volumes = [(volume, False) for volume in self.settings.exclude.values()]
         self._volumes += [(self.settings.workspace, True)] if self.settings.workspace else []
         self.links = tuple(volume.frame for volume, _ in self._volumes if volume.frame)
-        self._missing: set[str] = set()
+        self._reached = False
 
-    def begin(self, frame: Frame, depth: Depth) -> tuple[Frame, Saliency, ObjectArray]:
+    def begin(self, frame: Frame, depth: Depth) -> tuple[Frame, Depth, Saliency, ObjectArray]:
         if frame.image is None or not self.settings.max_regions:
-            return frame, Saliency(frame.header), ObjectArray(frame.header)
+            return frame, depth, Saliency(frame.header), ObjectArray(frame.header)
         weights = {cue: getattr(self.settings, cue) for cue in CUES}
         saliency = saliency_map(frame.image, depth.metres, weights)
         visited, regions = [], []
@@ -87,17 +85,33 @@ class SaliencyStage(Stage[SaliencySettings]):
         pixels_per_cell = np.divide(frame.image.shape[1::-1], saliency.shape[::-1])
         points = (np.reshape(visited, (-1, 2)) * pixels_per_cell).astype(np.float32)
         found = ObjectArray(frame.header, tuple(regions))
-        return frame, Saliency(frame.header, saliency, points), found
+        return frame, depth, Saliency(frame.header, saliency, points), found
 
     def process(
-        self, frame: Frame, saliency: Saliency, regions: ObjectArray
+        self, frame: Frame, depth: Depth, saliency: Saliency, regions: ObjectArray
     ) -> tuple[Saliency, ObjectArray]:
-        missing = {name for name in self.links if frame.transform_to(name) is None}
-        if missing - self._missing:
-            names = ", ".join(missing)
-            log.warning("TF does not reach %s, so no regions are given; publish it", names)
-        self._missing = missing
+        for name in self.links:
+            problem = f"TF does not reach {name}, so no regions are given; publish it"
+            self.problems.report(
+                f"link {name}", problem if frame.transform_to(name) is None else None
+            )
+        self.problems.report(
+            "reach", self._out_of_reach(depth) if saliency.map is not None else None
+        )
         return saliency, regions
+
+    def _out_of_reach(self, depth: Depth) -> str | None:
+        """For as long as no frame has shown anything within it."""
+        if self._reached or depth.metres is None or np.isnan(depth.metres).all():
+            return None
+        readings = depth.metres[np.isfinite(depth.metres)]
+        nearest = np.quantile(readings, 0.02)
+        self._reached = bool(nearest < self.settings.max_distance)
+        problem = (
+            f"nothing is nearer than {nearest:.1f} m, so no regions are found; check the depth's "
+            "unit (--depth-scale), or raise saliency.max_distance"
+        )
+        return None if self._reached else problem
 
     def _attend(
         self, saliency: Array, frame: Frame, depth: Depth

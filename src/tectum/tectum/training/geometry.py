@@ -76,6 +76,7 @@ def _standing(shot: Shot, size: Sequence[float]) -> list[Object]:
         max_height=2.5 * height,
         max_width=1.3 * np.hypot(length, width),
         max_distance=30 * height,
+        near=0,
         creases=False,
     )
     everywhere = np.ones((64, 160), np.float32)

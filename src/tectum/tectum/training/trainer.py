@@ -52,6 +52,7 @@ def train(
 ) -> Training:
     """Train a detector and put it into use. Nothing is written to the memory before the end."""
     memory = Memory.of(memory)
+    memory.check_writable()
     config = config or Config.load(source.profile)
     if "detector" not in config.stages:
         raise TectumError(f"the profile {config.profile} has no detector; use indoor or road")

@@ -8,17 +8,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
-import cv2
 from pydantic import BaseModel, Field, FiniteFloat
 
 from tectum.errors import TectumError
 from tectum.io.labels.boxes import DONT_CARE, Annotation, Annotations
 from tectum.io.labels.class_names import class_names
 from tectum.io.labels.orientation import set_upright
+from tectum.io.pictures import write_picture
 from tectum.io.text import read_json, read_json_as
 from tectum.records import Object
 from tectum.vision.detection.examples import Example
-from tectum.writing import whole
 
 CATEGORIES = """person, bicycle, car, motorcycle, airplane, bus, train, truck, boat, traffic light,
 fire hydrant, , stop sign, parking meter, bench, bird, cat, dog, horse, sheep, cow, elephant, bear,
@@ -101,8 +100,7 @@ def write_coco(folder: Path, label: str, examples: Mapping[int, Example], about:
     boxes: list[dict[str, object]] = []
     for frame, example in examples.items():
         name, (height, width) = f"{frame:06d}.jpg", example.image.shape[:2]
-        with whole(folder / "images" / name) as scratch:
-            cv2.imencode(".jpg", example.image)[1].tofile(scratch)
+        write_picture(folder / "images" / name, example.image)
         images.append({"id": frame, "file_name": name, "width": width, "height": height})
         for crowd, group in enumerate((example.boxes, example.ignored)):
             for x, y, right, bottom in group.clip(0, (width, height) * 2).round(2).tolist():
@@ -110,8 +108,8 @@ def write_coco(folder: Path, label: str, examples: Mapping[int, Example], about:
                 box = {"bbox": (x, y, *size), "area": size[0] * size[1], "iscrowd": crowd}
                 boxes.append({"id": len(boxes) + 1, "image_id": frame, "category_id": 1, **box})
     content = {"info": {"description": about}, "categories": [{"id": 1, "name": label}]}
-    with whole(folder / "annotations.json") as scratch:
-        scratch.write_text(json.dumps(content | {"images": images, "annotations": boxes}))
+    text = json.dumps(content | {"images": images, "annotations": boxes})
+    (folder / "annotations.json").write_text(text)
 
 
 def _frames(

@@ -49,6 +49,8 @@ class _Form:
         shape, score = self.split(row)
         if len(shape) < 4 or not 0 <= score <= 100 or (self.tracked and not row.ends_in_digits):
             return False
+        if len(shape) > 4 and not row.values[len(shape) :].all():
+            return False  # those are the zeros of a hidden key point, or an image's edge
         if self.outline:
             return len(shape) > 4 and not len(shape) % 2 and _are_shares(shape)
         box, rest = shape[:4], shape[4:]
@@ -71,10 +73,11 @@ class _Form:
             return True
         middle, size = shape[:2], shape[2:4]
         seen = points[points[:, :2].any(axis=1), :2]
-        if (np.abs(seen - middle) > 0.75 * size).any():
+        in_image = (np.abs(middle - 0.5) + size / 2 < 0.55).all()
+        if not in_image or (np.abs(seen - middle) > 0.75 * size).any():
             return False
         others = np.vstack([middle, seen])
-        return bool((np.abs(size - others.mean(axis=0)) > 2 * np.ptp(others, axis=0)).any())
+        return bool(np.abs(size - others.mean(axis=0)).max() > 1.5 * np.ptp(others, axis=0).max())
 
     def corners(self, row: _Row) -> Array:
         points = self.split(row)[0]

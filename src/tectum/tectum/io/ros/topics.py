@@ -143,9 +143,11 @@ def _option(syntax: str, role: str, topic: str) -> str:
 
 def _is_depth(name: str, pictures: list[str]) -> bool:
     """A camera's own name, as in /depth_camera/image_raw, may say nothing of the stream."""
-    name = _WARPED.sub("", name)
+    if name.endswith("compressedDepth") and not _COLOUR.search(name):
+        return True
+    name, *others = (_WARPED.sub("", _TRANSPORT.sub("", x)) for x in (name, *pictures))
     first, _, rest = name.lstrip("/").partition("/")
-    streams = [x.removeprefix(f"/{first}") for x in pictures if x.startswith(f"/{first}/")]
+    streams = [x.removeprefix(f"/{first}") for x in others if x.startswith(f"/{first}/")]
     named_within = _COLOUR.search(rest) or any(map(_DEPTH.search, streams))
     return bool(_DEPTH.search(f"/{rest}" if rest and named_within else name))
 

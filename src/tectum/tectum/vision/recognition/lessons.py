@@ -1,81 +1,24 @@
-"""Choosing the object that a user means, and following it for views that differ."""
+"""Following the object that is being taught, for views that differ."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.geometry.transforms import transform_points
-from tectum.records import Array, Frame, Object, View
+from tectum.records import Array, Depth, Frame, Object, View
+from tectum.vision.recognition.targets import Choice, with_id
 from tectum.vision.recognition.views import on_plain_ground, view_of
 
-Choice = Callable[[Frame, Sequence[Object]], Object]
 MOST_CANDIDATES = 100
 LEAST_CHANGE = 6.0
 """Grey levels, between two small pictures, under which a view adds nothing."""
 
 
-def central(frame: Frame, objects: Sequence[Object]) -> Object:
-    assert frame.image is not None
-    middle = np.divide(frame.image.shape[1::-1], 2)
-    return _least(
-        objects,
-        lambda x: np.linalg.norm(np.reshape(x.box, (2, 2)).mean(axis=0) - middle),
-        "in sight",
-    )
-
-
-def with_id(number: int) -> Choice:
-    return lambda _, objects: _least(
-        [x for x in objects if x.id == number], lambda x: 0, f"with the id {number}"
-    )
-
-
-def at_pixel(column: float, row: float) -> Choice:
-    def choose(_: Frame, objects: Sequence[Object]) -> Object:
-        hit = [x for x in objects if x.box[0] <= column <= x.box[2] and x.box[1] <= row <= x.box[3]]
-        return _least(
-            hit, lambda x: (x.box[2] - x.box[0]) * (x.box[3] - x.box[1]), f"at {column:g},{row:g}"
-        )
-
-    return choose
-
-
-def near_point(point: Array, frame_name: str) -> Choice:
-    def choose(frame: Frame, objects: Sequence[Object]) -> Object:
-        if (to_frame := frame.transform_to(frame_name)) is None:
-            raise TectumError(
-                f"the point is in '{frame_name}'; use the camera's frame, odom or target_frame"
-            )
-        seen = transform_points(np.linalg.inv(to_frame), point)
-        gaps = {
-            x.id: np.linalg.norm(x.position - seen) - np.linalg.norm(x.size) / 2
-            for x in objects
-            if x.size
-        }
-        return _least(
-            [x for x in objects if gaps.get(x.id, np.inf) < 0.05],
-            lambda x: np.linalg.norm(x.position - seen),
-            "at that point",
-        )
-
-    return choose
-
-
-def _least(objects: Sequence[Object], key: Callable[[Object], Any], where: str) -> Object:
-    if not objects:
-        raise TectumError(
-            f"there is no object {where}; put it on a table or the floor, in full view"
-        )
-    return min(objects, key=key)
-
-
 class Lesson:
     """Give it each frame. `problem` says why it has no views, for as long as it has none."""
 
-    def __init__(self, label: str, choose: Choice = central) -> None:
+    def __init__(self, label: str, choose: Choice) -> None:
         self.label, self._choose = label, choose
         self.problem = "no frame has come; check the camera"
         self._track: int | None = None
@@ -85,7 +28,7 @@ class Lesson:
     def __len__(self) -> int:
         return len(self._candidates)
 
-    def watch(self, frame: Frame, objects: Sequence[Object]) -> None:
+    def watch(self, frame: Frame, depth: Depth, objects: Sequence[Object]) -> None:
         if frame.image is None:
             return
         # After a jump in time ids start again, and another object must not join the lesson.
@@ -95,7 +38,8 @@ class Lesson:
             return
         objects = [x for x in objects if x.score >= x.threshold and not x.bridged]
         try:
-            found = (self._choose if self._track is None else with_id(self._track))(frame, objects)
+            choose = self._choose if self._track is None else with_id(self._track)
+            found = choose(frame, depth, objects)
         except TectumError as error:
             self.problem = str(error)
             return

@@ -25,6 +25,8 @@ from tectum.vision.regions.surfaces import (
 LEAST_CELLS = 40
 MOST_HIDDEN = 0.5
 """A patch with more of its outline behind other things is a glimpse through a gap."""
+BORDER = 0.03
+"""Share of the image's height along its edge, in which sensors and lasers often give nothing."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,36 @@ class Bounds:
     max_height: float
     max_width: float
     max_distance: float
+    near: float
     creases: bool
+
+
+@dataclass(frozen=True)
+class _Surface:
+    """One label of a depth image's surfaces. Lengths are in metres."""
+
+    labels: Array
+    label: int
+    entry: Array
+    distance: float
+    nearest: float
+    width: float
+    height: float
+    lowest: float
+    """Over its support, as is `highest`."""
+    highest: float
+    cut_off: bool
+    """By any edge of the image."""
+    cut_below: bool
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        top, left, bottom, right = self.entry[:CELLS].tolist()
+        return slice(top, bottom), slice(left, right)
+
+    @property
+    def mask(self) -> Array:
+        return self.labels[self.window] == self.label
 
 
 def depth_regions(
@@ -60,13 +91,19 @@ def depth_regions(
         if bounds.upright:
             eligible = upright_cells(depth, eligible, bounds.upright)
     labels, table = _surfaces(depth, eligible, bounds)
+    large = np.flatnonzero(table[:, CELLS] >= LEAST_CELLS).tolist()
+    surfaces = {label: _measure(labels, label, table[label], depth) for label in large}
     found = {
         label: region
-        for label in np.flatnonzero(table[:, CELLS] >= LEAST_CELLS).tolist()
-        if (region := _region(labels, label, table[label], depth, image_size, bounds))
+        for label, surface in surfaces.items()
+        if _is_object(surface, depth, bounds)
+        and (region := _region(surface, depth, image_size, bounds))
     }
+    near = {label for label in found if surfaces[label].distance < bounds.near}
     if bounds.creases and depth.supports:
-        found = resting(found, depth.supports, 3 * bounds.clearance, _height_noise(depth))
+        footless = {label for label in near if surfaces[label].cut_below}
+        slack = 3 * bounds.clearance
+        found = resting(found, depth.supports, slack, _height_noise(depth), footless)
     # A map cell is coarser than the depth grid; taking the highest label keeps thin regions in.
     kept = np.zeros(len(table), np.float32)
     kept[list(found)] = list(found)
@@ -78,7 +115,10 @@ def depth_regions(
         region = found[int(owners[row, column])].but(score=float(saliency[row, column]))
         return ((row, column), region), owners == owners[row, column]
 
-    return attend((saliency + np.float32(1e-3)) * (owners > 0), inspect)
+    # What is near comes first, so that no limit on the number of regions leaves it out.
+    priority = np.full(len(table), 1e-3, np.float32)
+    priority[list(near)] = 2
+    return attend((saliency + priority.take(owners.astype(np.intp))) * (owners > 0), inspect)
 
 
 def _surfaces(depth: Depth, eligible: Array, bounds: Bounds) -> tuple[Array, Array]:
@@ -95,65 +135,112 @@ def _surfaces(depth: Depth, eligible: Array, bounds: Bounds) -> tuple[Array, Arr
     return labels, relabel(labels, join_parts(labels, table, depth, bounds.max_width))
 
 
-def _is_leg(labels: Array, mask: Array, top: int, left: int, depth: Depth, gap: float) -> bool:
-    """Whether its top runs on into a support or out of reach, with nothing seen beyond it."""
-    assert depth.metres is not None
-    columns = np.flatnonzero(mask.any(axis=0))
-    rows, columns = top + mask[:, columns].argmax(axis=0), left + columns
-    above = np.maximum(rows - 3, 0)
-    runs_on = depth.metres[above, columns] < depth.metres[rows, columns] + gap
-    return bool((runs_on & (labels[above, columns] == 0)).mean() > 0.5)
-
-
 def _height_noise(depth: Depth) -> float:
     """How far an error along the ray lifts a point on the ground, for each metre of distance."""
     return depth.error * depth.supports[-1].offset * 1.5
 
 
-def _region(
-    labels: Array, label: int, entry: Array, depth: Depth, size: tuple[int, int], bounds: Bounds
-) -> Object | None:
+def _measure(labels: Array, label: int, entry: Array, depth: Depth) -> _Surface:
     assert depth.metres is not None and depth.camera
     top, left, bottom, right = entry[:CELLS].tolist()
     depths, nearest, lowest, highest = survey(depth.metres, depth.elevation, labels, label, entry)
-    metres_per_cell = quantile(np.sort(depths), 0.5) / depth.camera.fy
-    height, width = (bottom - top) * metres_per_cell, (right - left) * metres_per_cell
-    if not bounds.min_height / 2 < width < bounds.max_width or height > 1.2 * bounds.max_height:
-        return None
-    window = np.s_[top:bottom, left:right]
-    mask, foot = labels[window] == label, 0.0
-    if depth.elevation is not None:
-        if highest > 0.95 * bounds.max_height or (
-            lowest > bounds.max_height / 3 and not bounds.creases
-        ):
-            return None  # part of something too tall, or floating above all supports
-        if highest < bounds.min_height + 3 * _height_noise(depth) * nearest:
-            return None
-        tall = highest > bounds.max_height / 3
-        if bounds.creases and tall and _is_leg(labels, mask, top, left, depth, bounds.gap):
-            return None
-        if lowest < 1.5 * bounds.clearance:
-            # The box gets back the foot that was cut off with the support.
-            foot = min(lowest, bounds.clearance) * -depth.supports[0].normal[1] / metres_per_cell
-    if height + foot * metres_per_cell < bounds.min_height:
-        return None
-    if hidden_share(depth.metres, labels, label, entry, bounds.gap, depth.error) > MOST_HIDDEN:
-        return None
-    foot = min(max(foot, 0.0), len(labels) - bottom)
+    distance = quantile(np.sort(depths), 0.5)
+    width, height = (cells * distance / depth.camera.fy for cells in (right - left, bottom - top))
+    rows, columns = labels.shape
+    margins = min(top, left, rows - bottom, columns - right), rows - bottom
+    cuts = (margin <= BORDER * rows for margin in margins)
+    return _Surface(labels, label, entry, distance, nearest, width, height, lowest, highest, *cuts)
+
+
+def _is_object(surface: _Surface, depth: Depth, bounds: Bounds) -> bool:
+    """What is near is an obstacle, whatever its size."""
+    assert depth.metres is not None
+    if _is_too_small(surface, depth, bounds):
+        return False
+    if surface.distance >= bounds.near and _is_scenery(surface, depth, bounds):
+        return False
+    hidden = hidden_share(
+        depth.metres, surface.labels, surface.label, surface.entry, bounds.gap, depth.error
+    )
+    return hidden <= MOST_HIDDEN
+
+
+def _is_too_small(surface: _Surface, depth: Depth, bounds: Bounds) -> bool:
+    if surface.cut_off and surface.distance < bounds.near:  # its size is not in view
+        return depth.elevation is None and surface.height < bounds.clearance
+    if surface.width <= bounds.min_height / 2:
+        return True
+    if depth.elevation is None:
+        return surface.height < bounds.min_height
+    if surface.highest < bounds.min_height + 3 * _height_noise(depth) * surface.nearest:
+        return True
+    # What the image's edge cuts off reaches on down to its support.
+    return (
+        not surface.cut_below and surface.height + _foot(surface, depth, bounds) < bounds.min_height
+    )
+
+
+def _is_scenery(surface: _Surface, depth: Depth, bounds: Bounds) -> bool:
+    """A wall, a tree or a piece of furniture."""
+    if surface.width >= bounds.max_width or surface.height > 1.2 * bounds.max_height:
+        return True
+    if depth.elevation is None:
+        return False
+    if surface.highest > 0.95 * bounds.max_height:
+        return True
+    if bounds.creases:
+        return surface.highest > bounds.max_height / 3 and _is_leg(surface, depth, bounds.gap)
+    return surface.lowest > bounds.max_height / 3 and not surface.cut_below  # it hangs in the air
+
+
+def _is_leg(surface: _Surface, depth: Depth, gap: float) -> bool:
+    """Whether its top runs on into a support or out of reach, with nothing seen beyond it."""
+    assert depth.metres is not None
+    mask, (down, across) = surface.mask, surface.window
+    columns = np.flatnonzero(mask.any(axis=0))
+    rows, columns = down.start + mask[:, columns].argmax(axis=0), across.start + columns
+    above = np.maximum(rows - 3, 0)
+    runs_on = depth.metres[above, columns] < depth.metres[rows, columns] + gap
+    return bool((runs_on & (surface.labels[above, columns] == 0)).mean() > 0.5)
+
+
+def _foot(surface: _Surface, depth: Depth, bounds: Bounds) -> float:
+    """The metres in view that were cut off with the support."""
+    if depth.elevation is None or surface.lowest >= 1.5 * bounds.clearance:
+        return 0.0
+    return min(surface.lowest, bounds.clearance) * -depth.supports[0].normal[1]
+
+
+def _region(
+    surface: _Surface, depth: Depth, size: tuple[int, int], bounds: Bounds
+) -> Object | None:
+    """With its foot given back, and its 3D box. None if none of it was measured."""
+    assert depth.camera
+    mask, (top, left, bottom, right) = surface.mask, surface.entry[:CELLS].tolist()
+    foot = _foot(surface, depth, bounds) * depth.camera.fy / surface.distance
+    foot = min(max(foot, 0.0), len(surface.labels) - bottom)
     across, down = size[0] / depth.camera.width, size[1] / depth.camera.height
     box = (left * across, top * down, right * across, (bottom + foot) * down)
     padded = np.zeros((len(mask) + round(foot), mask.shape[1]), np.uint8)
     padded[: len(mask)] = mask.view(np.uint8) * np.uint8(255)
-    region = lift(Object(box, mask=padded), mask, top, left, depth, 2.5 * bounds.clearance)
+    # Indoors, what reaches in from the image's edge may be held; on a road it stands.
+    stood_within = np.inf if surface.cut_below and not bounds.creases else 2.5 * bounds.clearance
+    region = lift(Object(box, mask=padded), mask, top, left, depth, stood_within)
     if region.distance is None:
         return None
-    if depth.source == "stereo" and depth.confidence is not None:
-        # Matching blends the background into an outline, so the distance comes from within.
-        inner = cv2.erode(mask.view(np.uint8), np.ones((5, 5)), borderValue=0) > 0
-        inner &= depth.confidence[window] > FILLED
-        if np.count_nonzero(inner) >= LEAST_CELLS // 4:
-            return region.but(distance=quantile(np.sort(depth.metres[window][inner]), 0.5))
+    if depth.source == "stereo":
+        return region.but(distance=_inner_distance(mask, surface, depth) or region.distance)
     return region
+
+
+def _inner_distance(mask: Array, surface: _Surface, depth: Depth) -> float | None:
+    """Stereo matching blends the background into an outline, so the distance comes from within."""
+    assert depth.metres is not None and depth.confidence is not None
+    inner = cv2.erode(mask.view(np.uint8), np.ones((5, 5)), borderValue=0) > 0
+    inner &= depth.confidence[surface.window] > FILLED
+    if np.count_nonzero(inner) < LEAST_CELLS // 4:
+        return None
+    return quantile(np.sort(depth.metres[surface.window][inner]), 0.5)
 
 
 def lift_detection(found: Object, depth: Depth, image_size: tuple[int, int]) -> Object:

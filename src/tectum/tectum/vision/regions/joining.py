@@ -1,7 +1,7 @@
 """Joining the surfaces that belong to one object: a bowl's two walls, or the ends of a hidden
 box."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations, compress
 
 import cv2
@@ -55,10 +55,14 @@ def join_parts(labels: Array, table: Array, depth: Depth, widest: float) -> Arra
 
 
 def resting(
-    found: Mapping[int, Object], supports: Sequence[Support], slack: float, noise: float
+    found: Mapping[int, Object],
+    supports: Sequence[Support],
+    slack: float,
+    noise: float,
+    footless: Collection[int],
 ) -> dict[int, Object]:
     """Those that stand on a support, or lean on or hide behind one that does. The rest are
-    glimpses of furniture."""
+    glimpses of furniture. The `footless` are taken to stand, as their foot is out of view."""
     placed = {n: x for n, x in found.items() if x.position and x.size}
     if not placed:
         return {}
@@ -71,6 +75,7 @@ def resting(
         - sizes[:, 2:] / 2
     )
     standing = (np.abs(feet) < slack + noise * centres[:, 2:]).any(axis=1)
+    standing |= [number in footless for number in placed]
     boxes = as_array([x.box for x in placed.values()]) + np.array([-8, -8, 8, 8])
     reach = np.linalg.norm(sizes, axis=1) / 2 + 0.05
     touching = (intersections(boxes, boxes) > 0) & (

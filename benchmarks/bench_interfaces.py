@@ -81,7 +81,7 @@ def teaching() -> None:
     with Graph(home := scratch()) as graph:
         heard = []
         for namespace in ("/front", "/rear"):
-            graph.node(namespace=namespace)
+            graph.node(namespace=namespace, recording=ROOT / "bags/table")
             heard.append(graph.listen(f"{namespace}/objects"))
         graph.play(ROOT / "bags/table", "--loop")
         graph.until(lambda: all(heard))

@@ -267,3 +267,20 @@ def test_rosbag2s_own_bags_give_every_message(data, tmp_path, name):
     assert (len(stamps), stamps) == (metadata["message_count"], sorted(stamps))
     with pytest.raises(TectumError, match="there is no image topic"):
         next(open_source(bag).captures())
+
+
+def test_a_zed_wrapper_before_5_1_gives_its_rectified_colour_image():
+    names = [
+        f"{side}{raw}{gray}/image{raw or '_rect'}{gray or '_color'}"
+        for side in ("left", "right", "rgb", "stereo")
+        for raw in ("", "_raw")
+        for gray in ("", "_gray")
+    ]
+    names += ["depth/depth_registered", "confidence/confidence_map"]
+    types = {f"/zed/zed_node/{name}": IMAGE for name in names}
+    assert choose_topics(types, {}) == {
+        "image": "/zed/zed_node/rgb/image_rect_color",
+        "depth": "/zed/zed_node/depth/depth_registered",
+    }
+    with pytest.raises(TectumError, match="several topics"):
+        choose_topics(types | {"/rear/zed_node/rgb/image_rect_color": IMAGE}, {})

@@ -27,7 +27,7 @@ def names(message):
 
 def test_teach_find_and_forget_with_two_cameras_on_one_memory(graph, table_bag):
     for namespace in ("/front", "/rear"):
-        graph.node(namespace=namespace, target_frame="odom")
+        graph.node(namespace=namespace, recording=table_bag, target_frame="odom")
     front, rear = graph.listen("/front/objects"), graph.listen("/rear/objects")
     clicks = graph.probe.create_publisher(
         type(build("geometry_msgs/PointStamped")), "/clicked_point", 1

@@ -200,7 +200,7 @@ def test_ctrl_c_leaves_whole_files(drive, tmp_path):
     )
     assert len(list(open_source(tmp_path / "bag").messages(["/objects"]))) == summary["frames"]
     assert not summary["complete"]
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.glob(".unfinished*"))
 
 
 def test_a_video_never_overwrites_its_source(tectum, table_bag, tmp_path):

@@ -23,6 +23,7 @@ TEXTS = {
     "config": Argument("YAML file of settings, as for 'tectum run --config'"),
     "memory": Argument("Memory folder; by default $ROS_HOME/tectum/default"),
     "target_frame": Argument("TF frame of the 3D results; by default the camera's"),
+    "depth_scale": Argument("Metres of one unit of depth, if not millimetres or float metres"),
     "recording": Argument("The recording that is being played, if any; it suggests the profile"),
 }
 TOPICS = {

@@ -11,6 +11,7 @@ from tectum_bringup.supervisor import Supervisor
 ARGUMENTS = {
     "bag": Argument("A bag, or anything that 'tectum run' reads; required"),
     "rate": Argument("Times the recorded speed", "1.0"),
+    "frame_rate": Argument("A folder's or video's frames a second, in place of its own"),
     "loop": Argument("Play for ever", "false"),
     "remember": Argument("Save what is learnt", "false"),
 } | {
@@ -33,6 +34,8 @@ def replay(given: Given) -> list[Action]:
     nodes = perception.perception({**given, **fixed}, supervisor)
     # The first start on a machine compiles the kernels, which can take a minute or more.
     arguments = [bag, "--wait=300", f"--rate={given['rate']}"]
+    stated = (name for name in ("depth_scale", "frame_rate") if given[name])
+    arguments += [f"--{name.replace('_', '-')}={given[name]}" for name in stated]
     arguments += ["--loop"] if is_on(given, "loop") else []
     # With RViz the last frame stays in view until the user presses Ctrl-C.
     stays = is_on(given, "rviz")

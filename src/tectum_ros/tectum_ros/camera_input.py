@@ -42,12 +42,13 @@ class CameraInput:
         *,
         depth_alone: bool = False,
         recorded: Collection[str] = (),
+        depth_scale: float | None = None,
     ) -> None:
         """With `depth_alone` it does not wait for a colour image, which may be slower to appear.
 
         `recorded` are the topics of a recording that the user named, which may lie anywhere.
         """
-        self._depth_alone = depth_alone
+        self._depth_alone, self._depth_scale = depth_alone, depth_scale
         self._recorded = {f"/{topic.lstrip('/')}" for topic in recorded}
         self._node, self._target_frame = node, target_frame
         self._own_topics = {outlet.topic for x in outputs for outlet in outlets(x.name, x.record)}
@@ -145,7 +146,9 @@ class CameraInput:
         # A stream that has gone keeps its subscription: it may come back, and the rest goes on.
         if self._pairer is None or not topics.items() <= self._pairer.topics.items():
             self.close()
-            self._pairer = Pairer(topics, self._patience, self._target_frame, self._links)
+            self._pairer = Pairer(
+                topics, self._patience, self._target_frame, self._links, self._depth_scale
+            )
             self._arrivals = {role: deque(maxlen=200) for role in topics}
             log.info("using %s", ", ".join(f"{topic} as {role}" for role, topic in topics.items()))
         self._pairer.expects_tf = self._node.count_publishers(feeds["tf"].topic) > 0

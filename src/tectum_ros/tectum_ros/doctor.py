@@ -29,7 +29,10 @@ class Doctor(Node):  # type: ignore[misc]
         self._bundle: Bundle | None = None
         self._statuses: dict[str, Message] = {}
         topics, own = parameters.declare_topics(self), Pipeline(only=()).all_outputs
-        self._camera = CameraInput(self, topics, own, None, (), self._keep)
+        scale = parameters.declare_settings(self, parameters.DepthUnit).depth_scale
+        self._camera = CameraInput(
+            self, topics, own, None, (), self._keep, depth_scale=scale or None
+        )
         messages.subscription(self, diagnostics.TYPE, diagnostics.TOPIC, self._hear, 100)
         self.create_timer(POLL_SECONDS, self._camera.poll)
 
@@ -72,8 +75,9 @@ class Doctor(Node):  # type: ignore[misc]
 
 
 def _examine_frame(bundle: Bundle) -> Finding:
+    pipeline = Pipeline(only=("camera",))
     try:
-        capture = bundle.decode()
+        pipeline.process(capture := bundle.decode())
     except TectumError as error:
         return False, str(error)
     if capture.calibration is None:
@@ -81,15 +85,13 @@ def _examine_frame(bundle: Bundle) -> Finding:
             False,
             "the camera is uncalibrated; run: ros2 run camera_calibration cameracalibrator",
         )
+    if pipeline.problems:
+        return False, pipeline.problems[0]
     size = f"frames of {capture.calibration.width} x {capture.calibration.height} decode"
     if capture.depth is None:
         return True, size
     readings = capture.depth[np.isfinite(capture.depth)]
-    if not readings.size:
-        return False, "the depth image has no readings; uncover the sensor, or move it back"
     middle = float(np.median(readings))
-    if middle > 100:
-        return False, f"the median depth is {middle:.0f} m; publish float depth in metres"
     return (
         True,
         f"{size}; {readings.size / capture.depth.size:.0%} has depth, median {middle:.2f} m",

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -31,6 +32,7 @@ from tectum_ros.finding import finding
 from tectum_ros.gate import Gate
 from tectum_ros.hand_teaching import HandTeaching
 from tectum_ros.logs import NodeLog
+from tectum_ros.messages import message_class
 from tectum_ros.outputs import Outputs
 from tectum_ros.params_files import misaddressed
 from tectum_ros.signal_input import SignalInput
@@ -59,6 +61,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         parameters.check_names(self)
         recording = open_source(self.settings.recording) if self.settings.recording else None
         self._recorded = list(recording.message_types()) if recording else []
+        converted = recording is not None and not recording.plays_as_recorded
+        self._depth_scale = None if converted else self.settings.depth_scale or None
         suggested = recording.profile if recording else "indoor"
         config = parameters.load_config(self, self.settings, suggested)
         self._check_params_files(config.stages if self.settings.stages else ())
@@ -77,6 +81,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         self._actions, self._configured, self._active = ExitStack(), ExitStack(), ExitStack()
         self._source: CameraInput | SignalInput | None = None
         self._failure: Exception = TectumError("the node has been started already")
+        self._between_frames = threading.Lock()
         self.is_active = False
 
     def start(self) -> None:
@@ -136,10 +141,31 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             self.pipeline.claim_memory()
         self._outputs = Outputs(self, self.pipeline.outputs)
         self._configured.callback(self._outputs.close)
+        reset = self.create_service(
+            message_class("tectum_msgs/srv/Reset"), self._reset_name, self._reset
+        )
+        self._configured.callback(self.destroy_service, reset)
         self._watchers: list[Teaching | HandTeaching | Errands] = []
         for watcher in filter(None, map(self._watcher_of, self.pipeline.stages)):
             self._watchers.append(watcher)
             self._actions.callback(watcher.close)
+
+    @property
+    def _reset_name(self) -> str:
+        return "~/reset" if self.settings.stages else "reset"
+
+    def _reset(self, request: Any, response: Any) -> Any:
+        try:
+            if self.settings.read_only:
+                raise TectumError(
+                    "the node is read_only; use 'tectum memory reset', and restart it"
+                )
+            with self._between_frames:
+                self.pipeline.reset(request.stage)
+            response.success, response.message = True, f"Cleared what '{request.stage}' had learnt"
+        except TectumError as error:
+            response.message = str(error)
+        return response
 
     def _watcher_of(self, stage: Stage[Any]) -> Teaching | HandTeaching | Errands | None:
         if isinstance(stage, RecognizerStage):
@@ -200,6 +226,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             self._worker.offer,
             depth_alone=self.pipeline.config.profile == "hands",
             recorded=self._recorded,
+            depth_scale=self._depth_scale,
         )
 
     def _watch_source(self) -> None:
@@ -236,14 +263,17 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
 
     def _problems(self) -> list[str]:
         lasting = self._source.problems if isinstance(self._source, CameraInput) else []
-        return list(dict.fromkeys([*lasting, *self._log.current_warnings()]))
+        return list(
+            dict.fromkeys([*lasting, *self.pipeline.problems, *self._log.current_warnings()])
+        )
 
     def _work(self, job: Job) -> None:
         try:
-            if isinstance(job, dict):
-                result = self.pipeline.step(*stage_input.decode(job))
-            else:
-                result = self.pipeline.process(job.decode() if isinstance(job, Bundle) else job)
+            with self._between_frames:
+                if isinstance(job, dict):
+                    result = self.pipeline.step(*stage_input.decode(job))
+                else:
+                    result = self.pipeline.process(job.decode() if isinstance(job, Bundle) else job)
             self._outputs.publish(result.records)
             for watcher in self._watchers:
                 watcher.watch(result)
@@ -267,6 +297,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         self._saved = time.monotonic()
         try:
             if not self.settings.read_only:
-                self.pipeline.save()
+                with self._between_frames:
+                    self.pipeline.save()
         except TectumError as error:
             log.error("%s", error)

@@ -20,7 +20,12 @@ MISSPELT_LIKENESS = 0.8
 log = logging.getLogger("tectum.parameters")
 
 
-class NodeSettings(Settings):
+class DepthUnit(Settings):
+    depth_scale: float = Field(0.0, ge=0, le=1)
+    """The metres of one unit in the depth images. 0 means 0.001 for integers, and 1 for floats."""
+
+
+class NodeSettings(DepthUnit):
     profile: str = ""
     """indoor, road or hands. Empty takes that of `config`, then that which suits `recording`."""
     config: str = ""

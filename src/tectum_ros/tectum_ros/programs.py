@@ -115,6 +115,12 @@ def play() -> None:
     parser.add_argument("--loop", action="store_true")
     parser.add_argument("--wait", type=float, default=10.0, help="seconds, for a first subscriber")
     parser.add_argument("--sequence", help="one of several in the folder")
+    parser.add_argument("--frame-rate", type=float, help="a folder's or video's frames a second")
+    parser.add_argument(
+        "--depth-scale",
+        type=float,
+        help="metres of a folder's depth unit; a bag is played as it is",
+    )
     arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
     if not arguments.rate > 0:
         parser.error("--rate must be above 0")
@@ -122,7 +128,10 @@ def play() -> None:
         from tectum.io.sources import SourceOptions, open_source
         from tectum_ros.player import SETTLING_SECONDS, Player
 
-        player = Player(open_source(arguments.source, SourceOptions(arguments.sequence)), stop)
+        options = SourceOptions(
+            arguments.sequence, depth_scale=arguments.depth_scale, rate=arguments.frame_rate
+        )
+        player = Player(open_source(arguments.source, options), stop)
         player.await_subscriber(arguments.wait)
         player.play(arguments.rate)
         while arguments.loop and not stop.wait(0.1):

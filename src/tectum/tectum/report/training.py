@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 
+from tectum.errors import TectumError
 from tectum.io.labels.coco import write_coco
 from tectum.io.output_folder import OutputFolder
 from tectum.io.results import REPORT_FILE
@@ -22,7 +23,10 @@ LEARNT, IGNORED = (80, 220, 60), (40, 200, 240)
 def claim_folder(out: Path) -> OutputFolder:
     """Refuse now, and not after minutes of work, to write over a data set or a run."""
     out.mkdir(parents=True, exist_ok=True)
-    return OutputFolder(out, "training", rf"{REPORT_FILE}|annotations\.json|images/.+")
+    for data in (out / "annotations.json", out / "images"):  # it may be what is trained on
+        if data.exists():
+            raise TectumError(f"{data} exists already; remove it, or give --out a new folder")
+    return OutputFolder(out, "training", REPORT_FILE)
 
 
 def write_training(training: Training, title: str, out: OutputFolder) -> Path:

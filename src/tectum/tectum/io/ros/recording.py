@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from rosbags.interfaces import (
     Connection,
     Qos,
@@ -18,6 +19,7 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from tectum.errors import TectumError
+from tectum.io.depth import depth_in_metres, depth_in_millimetres
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.markers import detections_2d
 from tectum.io.ros.types import Message, build, serialize, typestore
@@ -72,13 +74,22 @@ def record_capture(
         yield Recorded.of("/detections", header, boxes)
     streams = {
         "second/depth": (capture.second, capture.second_calibration),
-        "depth": (capture.depth, capture.calibration),
+        "depth": (capture.depth if compressed else _as_stored(capture), capture.calibration),
         "right": (capture.right, capture.right_calibration),
         "color" if capture.right is None else "left": (capture.image, capture.calibration),
     }
     for name, (pixels, calibration) in streams.items():
         if pixels is not None:
             yield from _record_stream(f"/camera/{name}", header, pixels, calibration, compressed)
+
+
+def _as_stored(capture: Capture) -> Array | None:
+    """Whole millimetres stay so, as the check of an unstated unit tells them from floats."""
+    if capture.depth is None or capture.assumed_depth_unit != 0.001:
+        return capture.depth
+    stored = depth_in_millimetres(capture.depth)
+    exact = np.array_equal(depth_in_metres(stored), capture.depth, equal_nan=True)
+    return stored if exact else capture.depth
 
 
 def _record_stream(

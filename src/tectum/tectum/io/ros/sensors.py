@@ -20,7 +20,12 @@ from tectum.records import NANOSECONDS, UNKNOWN, Array, Calibration, Header, Obj
 DEPTH_HEADER_BYTES = 12
 FLOAT32, FLOAT64 = 7, 8
 FLOATS = {FLOAT32: "f4", FLOAT64: "f8"}
-ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "bgr8", ("float32", 2): "32FC1"}
+ENCODINGS = {
+    ("uint8", 2): "mono8",
+    ("uint8", 3): "bgr8",
+    ("uint16", 2): "16UC1",
+    ("float32", 2): "32FC1",
+}
 
 
 def stamp_of(message: Message) -> int:

@@ -28,6 +28,7 @@ _DEPTH = re.compile(r"depth|/stereo/image_raw", re.IGNORECASE)
 _COLOUR = re.compile(r"colou?r|rgb", re.IGNORECASE)
 _RECTIFIED = re.compile(r"(?<![a-z])rect(ified)?(?![a-z])")
 _NOT_A_VIEW = re.compile(r"disparity|confidence")
+_ZED_VIEW = re.compile(r"/(left|rgb|stereo)((_raw)?(_gray)?/image_r|/(color|gray)/r).*")
 _WARPED = re.compile(r"_to_[a-z]+\d*")
 """As in `rgb_to_depth`, which is colour, and in `aligned_depth_to_color`, which is depth."""
 
@@ -86,6 +87,7 @@ def choose_topics(
         lefts,
         _COLOUR.search,
         lambda name: not _WARPED.search(name),
+        lambda name: not _is_second_zed_view(name, lefts),
         lambda name: _most_processed(name, lefts),
     )
     if chosen.get("image", NONE) == NONE:
@@ -161,6 +163,13 @@ def _right_of(name: str) -> str | None:
 
 def _folder(name: str) -> str:
     return _TRANSPORT.sub("", name).rpartition("/")[0]
+
+
+def _is_second_zed_view(name: str, others: list[str]) -> bool:
+    """A ZED offers its left image many times over: raw, grey, and beside the right one."""
+    camera = _ZED_VIEW.sub("", name)
+    main = (f"{camera}/rgb/image_rect_color", f"{camera}/rgb/color/rect/image")
+    return not name.startswith(main) and any(other.startswith(main) for other in others)
 
 
 def _most_processed(name: str, others: list[str]) -> bool:

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 class Bag(Source):
     kind = "ROS bag"
+    plays_as_recorded = True
 
     def __init__(self, path: Path, options: SourceOptions, storage: Storage) -> None:
         super().__init__(path, options)

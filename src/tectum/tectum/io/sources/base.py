@@ -62,6 +62,8 @@ class Source(ABC):
     """The profile that suits it."""
     stills = False
     """Whether its frames are unrelated."""
+    plays_as_recorded = False
+    """Whether `recorded` gives its own messages, and not its captures as a camera's."""
     has_poses = False
     """Whether it records the camera's path, though some frames may lie in gaps of it."""
     topics: Mapping[str, str] = {}

@@ -39,6 +39,7 @@ class ViewerBag(Bag):
 
     kind = "RealSense Viewer bag"
     # Its topics mean nothing to a node, so it is played as a camera's.
+    plays_as_recorded = False
     recorded, message_types = Source.recorded, Source.message_types  # type: ignore[assignment]
 
     @cached_property

@@ -10,7 +10,7 @@ from common import DRIVE, ROOT, fresh_pipeline, report, scratch
 from tectum import Memory, Teacher, open_source
 from tectum.io.ros.recording import record_capture, write_bag
 from tectum.records import Header
-from tectum.teaching import Framing
+from tectum.workflows.teach import Framing
 from timing import arrivals, delays, replayed, run
 
 

@@ -14,9 +14,9 @@ import numpy as np
 import peers
 import tectum
 from common import DATA, DRIVE, ROOT, report, scratch, seconds
+from tectum._util.process import prepare_for_frames
 from tectum.cli.demo import teach_simulated_signs
 from tectum.io.ros.recording import record_capture, record_truth, write_bag
-from tectum.process import prepare_for_frames
 from tectum.records import Camera, Header, Object, View
 from tectum.simulate.hand import HandSimulation
 from tectum.simulate.render import Body, camera_pose
@@ -25,7 +25,7 @@ from tectum.simulate.wheel import RATE, wheel_messages
 from timing import arrivals, command, delays, replayed, run
 
 FIRST_RESULT = """
-import os, sys, tectum, tectum.cli, tectum.running
+import os, sys, tectum, tectum.cli, tectum.workflows.run
 next(tectum.Pipeline("indoor", sys.argv[2]).run(tectum.open_source(sys.argv[1]).captures()))
 os._exit(0)
 """

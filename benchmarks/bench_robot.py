@@ -6,9 +6,9 @@ import time
 import numpy as np
 
 from common import DRIVE, ROOT, fresh_pipeline, report, scratch, seconds
+from tectum._util.process import prepare_for_frames
 from tectum.io.ros.sensors import stamp_of
 from tectum.io.sources import open_source
-from tectum.process import prepare_for_frames
 from tectum.records import Header
 from timing import arrivals, delays, node_megabytes
 

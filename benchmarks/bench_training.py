@@ -11,14 +11,14 @@ import tectum
 from bench_detection import TRACKING, trained
 from common import DRIVE, average_precision, report, scratch, tracked
 from pets import PETS
+from tectum._util.progress import quietly
 from tectum.evaluate.classes import rankings, truth_of
 from tectum.evaluate.ranking import Ranking
 from tectum.geometry.boxes import as_array, iou
-from tectum.progress import quietly
 from tectum.simulate.scenes import Simulation
-from tectum.training import geometry, slow_teachers
-from tectum.training.plan import DETR, SIZES
 from tectum.vision.detection.features import shared_backbone
+from tectum.workflows.train import geometry, slow_teachers
+from tectum.workflows.train.plan import DETR, SIZES
 
 os.environ["ROS_HOME"] = str(scratch())  # so that no answer of a teacher is cached already
 

@@ -7,14 +7,14 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
-from tectum.config import Config
+from tectum._util.settings import is_fixed
 from tectum.io.ros import wire
-from tectum.io.ros.outlets import outlets
+from tectum.io.ros.publishers import outlets
 from tectum.io.ros.types import FOREIGN
-from tectum.pipeline import Pipeline
+from tectum.pipeline.config import Config
+from tectum.pipeline.runner import Pipeline
 from tectum.records import Readings
 from tectum.stages import stage_kinds
-from tectum.stages.base import is_fixed
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "Written by `make generate`; change the code, not this file."

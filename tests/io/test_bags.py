@@ -8,8 +8,8 @@ from rosbags.convert import convert
 
 from tectum import Pipeline, SourceOptions, TectumError, open_source
 from tectum.io.ros import sensors, wire
-from tectum.io.ros.pairing import Pairer
 from tectum.io.ros.recording import Recorded, record_capture, write_bag
+from tectum.io.ros.synchronizer import Pairer
 from tectum.io.ros.topics import CLOUD, COMPRESSED, IMAGE, INFO, choose_topics
 from tectum.io.ros.types import build, serialize, typestore
 from tectum.records import Header, Object

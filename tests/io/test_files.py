@@ -5,11 +5,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tectum import Config, SourceOptions, TectumError, open_source
+from tectum._util.writing import whole
 from tectum.io.calibration import read_calibrations
 from tectum.io.depth import depth_in_metres
 from tectum.io.kitti import Rig, read_stamps
 from tectum.io.labels.boxes import as_detections, read_boxes
-from tectum.writing import whole
 
 MOT = "1,-1,10.5,20,30,40,0.9,-1,-1,-1\n2,-1,11,21,30,40,0.4,-1,-1,-1\n"
 KITTI = "3 7 Car 0 1 -1.7 716.5 179.2 856.3 270.1 1.4 1.6 3.7 2.9 1.5 13.1 -1.5\n"

@@ -14,9 +14,9 @@ from tectum.geometry.transforms import rigid
 from tectum.io.ros.sensors import decode_image, encode_tf
 from tectum.io.ros.topics import choose_topics
 from tectum.records import Header
+from tectum_ros.inputs.scope import in_scope
 from tectum_ros.messages import build
 from tectum_ros.middleware import middleware_problems
-from tectum_ros.scope import in_scope
 
 pytestmark = pytest.mark.ros
 IMAGE, DEPTH = DRIVERS["orbbec"]

@@ -8,7 +8,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from tectum import Pipeline
 from tectum.io.ros import sensors
-from tectum.io.ros.outlets import outlets
+from tectum.io.ros.publishers import outlets
 from tectum.simulate.hand import HandSimulation
 from tectum.simulate.scenes import Simulation
 from tectum_ros.messages import build

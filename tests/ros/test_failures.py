@@ -48,7 +48,7 @@ def test_a_damaged_params_file_is_bad_input(graph, tmp_path):
 @pytest.mark.parametrize(("method", "status"), [("__init__", BAD_INPUT), ("publish", CRASHED)])
 def test_an_error_is_named_and_is_a_crash_only_once_the_node_runs(graph, method, status):
     program = (
-        "from tectum_ros import programs, diagnostics;"
+        "from tectum_ros.tools import programs; from tectum_ros.outputs import diagnostics;"
         f"diagnostics.Diagnostics.{method} = lambda *_: open('/absent/file');"
         "programs.perception()"
     )

@@ -10,7 +10,7 @@ from rclpy.qos import qos_profile_sensor_data
 from graph import WORKSPACE, as_records
 from tectum import Config, Memory, Pipeline, open_source
 from tectum.io.ros import wire
-from tectum.io.ros.outlets import outlets
+from tectum.io.ros.publishers import outlets
 from tectum.io.ros.types import typestore
 from tectum.records import Hands
 from tectum_ros.messages import build, message_class

@@ -10,8 +10,8 @@ from functools import partial
 
 import pytest
 
-from tectum.training.plan import DETR
-from tectum.vision.network.weights import DEFAULT_MODEL, REVISIONS
+from tectum.models.fetching import DEFAULT_MODEL, REVISIONS
+from tectum.workflows.train.plan import DETR
 
 
 def test_an_install_from_git_runs_every_command_outside_the_checkout(root, tmp_path):

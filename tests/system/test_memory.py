@@ -23,7 +23,7 @@ WRITER = """
 import itertools, os, signal, sys, time
 import numpy as np
 from tectum.errors import TectumError
-from tectum.memory import Memory
+from tectum.memory.store import Memory
 from tectum.records import View
 
 picture = np.random.default_rng(0).integers(0, 255, (48, 48, 3), "u1")
@@ -60,7 +60,7 @@ shutil.copytree(sys.argv[1], sys.argv[2])
 COMMAND_KILLER = """
 import contextlib, os, signal, sys, time
 import numpy as np
-import tectum, tectum.cli.hands, tectum.io.sources.bag, tectum.report.page, tectum.running
+import tectum, tectum.cli.hands, tectum.io.sources.bag, tectum.report.page, tectum.workflows.run
 
 def command(*arguments):
     sys.argv[1:] = [*arguments, bag, "--memory=memory", "--frames=:1", "--set=recognizer.cues=size"]

@@ -10,7 +10,7 @@ from tectum.geometry.transforms import transform_points
 from tectum.io.labels.boxes import Annotation
 from tectum.records import Capture, Header, Object
 from tectum.simulate.scenes import Simulation
-from tectum.vision.regions.saliency import saliency_map
+from tectum.vision.segmentation.saliency import saliency_map
 
 
 def scored(simulation, pipeline, frames, change=lambda capture: capture):

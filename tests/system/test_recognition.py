@@ -7,16 +7,16 @@ import pytest
 import trimesh
 
 from tectum import Config, Memory, Pipeline, Teacher, TectumError, open_source
-from tectum.database import Database
 from tectum.io.clouds import read_cloud
 from tectum.io.ros.markers import tf_name
+from tectum.memory.database import Database
+from tectum.models.fetching import DEFAULT_MODEL, model_file
+from tectum.models.runtime import DEVIATION, MEAN, network_graph
 from tectum.records import Object
 from tectum.simulate.scenes import Simulation
-from tectum.vision.network.runtime import DEVIATION, MEAN, network_graph
-from tectum.vision.network.weights import DEFAULT_MODEL, model_file
 from tectum.vision.recognition import embedding
-from tectum.vision.recognition.lessons import Lesson
 from tectum.vision.recognition.targets import at_pixel, central
+from tectum.vision.recognition.view_collector import Lesson
 from tectum.vision.recognition.views import view_of, view_of_photo
 
 

@@ -27,8 +27,8 @@ from tectum import (
     run,
     run_many,
 )
+from tectum._util.overlap import overlapped
 from tectum.io.results import objects_line
-from tectum.overlap import overlapped
 from tectum.records import Object
 
 

@@ -7,18 +7,18 @@ import pytest
 from pycocotools.coco import COCO
 
 from tectum import Config, Memory, Pipeline, Plan, TectumError, open_source, train
+from tectum._util.progress import quietly
 from tectum.evaluate.classes import rankings
 from tectum.io.labels.boxes import Annotation
-from tectum.memory import OF_HANDS
-from tectum.progress import quietly
+from tectum.memory.store import OF_HANDS
 from tectum.records import SIDES, Camera, Object
 from tectum.simulate.render import Body, camera_pose
 from tectum.simulate.scenes import BLUE, RED, Scene, Simulation
-from tectum.training import fitting
-from tectum.training.footage import read_footage
-from tectum.training.labels import labelled_examples
 from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.examples import Example
+from tectum.workflows.train import fitting
+from tectum.workflows.train.dataset import read_footage
+from tectum.workflows.train.labels import labelled_examples
 
 QUICK = {"kind": "propre", "effort": 0.1}
 FLAT = {"depth.source": "none", "saliency.max_regions": 0, "locator.min_score": 0}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tectum import Config, Memory, Pipeline, TectumError
-from tectum.config import StageConfig
+from tectum.pipeline.config import StageConfig
 from tectum.records import Capture, Header, ObjectArray, View
 from tectum.simulate.scenes import Simulation
 from tectum.stages.base import OBJECTS, Settings, Stage, Topic

@@ -16,7 +16,7 @@ from tectum.io.ros.recording import record_capture, write_bag
 from tectum.records import Camera, Header, Object
 from tectum.simulate.render import Body, camera_pose
 from tectum.simulate.scenes import BLUE, KINECT, SCENES, WOOD, Scene, Simulation
-from tectum.teaching import Framing
+from tectum.workflows.teach import Framing
 
 CLASSIC = {"recognizer.cues": ("colour", "size")}
 

@@ -14,13 +14,13 @@ from tectum.evaluate.classes import rankings, truth_of
 from tectum.evaluate.ranking import Ranking
 from tectum.geometry.boxes import iou
 from tectum.learn.ridge import Ridge
-from tectum.training.plan import DETR
-from tectum.training.slow_teachers import detr_teacher
 from tectum.vision.detection import conv, conv_training
 from tectum.vision.detection.examples import Example, mirrored, warped
 from tectum.vision.detection.features import Sight, shared_backbone, working_size
 from tectum.vision.detection.selection import Cells, select
 from tectum.vision.tracking.flow import carried_between
+from tectum.workflows.train.plan import DETR
+from tectum.workflows.train.slow_teachers import detr_teacher
 
 NONE = np.empty((0, 4))
 TEXTURE = cv2.GaussianBlur(

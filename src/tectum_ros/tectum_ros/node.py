@@ -15,28 +15,29 @@ from tectum.errors import TectumError
 from tectum.io.ros.bundle import Bundle
 from tectum.io.ros.signals import Sampler
 from tectum.io.sources import open_source
-from tectum.memory import Memory
-from tectum.pipeline import Pipeline
+from tectum.memory.store import Memory
+from tectum.pipeline.runner import Pipeline
 from tectum.records import Readings
 from tectum.stages.base import CAPTURE, OBJECTS, SAMPLED, Stage
 from tectum.stages.detector import DetectorStage
 from tectum.stages.hands import HandsStage
 from tectum.stages.recognizer import RecognizerStage
-from tectum.training.background import Apprentice
-from tectum_ros import parameters, stage_input
-from tectum_ros.camera_input import CameraInput
-from tectum_ros.diagnostics import Diagnostics
-from tectum_ros.errands import Errands
-from tectum_ros.feeds import POLL_SECONDS, SILENCE
-from tectum_ros.finding import finding
-from tectum_ros.gate import Gate
-from tectum_ros.hand_teaching import HandTeaching
-from tectum_ros.logs import NodeLog
+from tectum.workflows.train.background import Apprentice
+from tectum_ros import parameters
+from tectum_ros.actions.find import finding
+from tectum_ros.actions.goals import Errands
+from tectum_ros.actions.teach import Teaching
+from tectum_ros.actions.teach_hands import HandTeaching
+from tectum_ros.inputs import stages as stage_input
+from tectum_ros.inputs.camera import CameraInput
+from tectum_ros.inputs.feeds import POLL_SECONDS, SILENCE
+from tectum_ros.inputs.frame_barrier import Gate
+from tectum_ros.inputs.signals import SignalInput
 from tectum_ros.messages import message_class
-from tectum_ros.outputs import Outputs
+from tectum_ros.outputs.diagnostics import Diagnostics
+from tectum_ros.outputs.logs import NodeLog
+from tectum_ros.outputs.records import Outputs
 from tectum_ros.params_files import misaddressed
-from tectum_ros.signal_input import SignalInput
-from tectum_ros.teaching import Teaching
 from tectum_ros.worker import Worker
 
 SUCCESS = TransitionCallbackReturn.SUCCESS

@@ -10,11 +10,12 @@ from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 
-from tectum.config import Config, check_settings
+from tectum._util.settings import is_fixed
 from tectum.errors import TectumError
 from tectum.io.ros.topics import NONE, ROLES
-from tectum.pipeline import Pipeline
-from tectum.stages.base import S, Settings, is_fixed
+from tectum.pipeline.config import Config, check_settings
+from tectum.pipeline.runner import Pipeline
+from tectum.stages.base import S, Settings
 
 MISSPELT_LIKENESS = 0.8
 log = logging.getLogger("tectum.parameters")

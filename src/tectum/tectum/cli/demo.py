@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from tectum._util.process import prepare_for_frames
 from tectum.cli.run import conclude
 from tectum.cli.terminal import progress, stop_request
-from tectum.process import prepare_for_frames
 
 if TYPE_CHECKING:
     from tectum.io.sources import Source
-    from tectum.pipeline import Pipeline
+    from tectum.pipeline.runner import Pipeline
     from tectum.records import Capture
 
 FRAMES, DEPTH_FAILS_AT = 240, 160
@@ -32,7 +32,7 @@ def demo(
 
 
 def _show(pipeline: "Pipeline", source: "Source", captures: Iterable["Capture"], out: Path) -> None:
-    from tectum.running import RunOptions, run_pipeline
+    from tectum.workflows.run import RunOptions, run_pipeline
 
     prepare_for_frames()
     options, span = RunOptions(video=out / "demo.mp4"), range(len(source))
@@ -42,7 +42,7 @@ def _show(pipeline: "Pipeline", source: "Source", captures: Iterable["Capture"],
 
 
 def _hands(out: Path) -> None:
-    from tectum.pipeline import Pipeline
+    from tectum.pipeline.runner import Pipeline
     from tectum.simulate.hand import HandSimulation
 
     with tempfile.TemporaryDirectory() as memory:
@@ -53,8 +53,8 @@ def _hands(out: Path) -> None:
 
 
 def teach_simulated_signs(memory: Path, person: int = 3) -> None:
-    from tectum.hand_teaching import HandTeacher
     from tectum.simulate.hand import GESTURES, POSTURES, HandSimulation
+    from tectum.workflows.teach_hands import HandTeacher
 
     teacher = HandTeacher(memory)
     for sign, take in product((*POSTURES, *GESTURES), range(1, 5)):
@@ -64,11 +64,11 @@ def teach_simulated_signs(memory: Path, person: int = 3) -> None:
 
 
 def _objects(out: Path) -> None:
-    from tectum.config import Config
     from tectum.evaluate.scores import Scores
     from tectum.io.labels.boxes import Annotation
     from tectum.io.results import read_objects
-    from tectum.pipeline import Pipeline
+    from tectum.pipeline.config import Config
+    from tectum.pipeline.runner import Pipeline
     from tectum.simulate.scenes import Simulation
 
     simulation, truths = Simulation("two_objects", FRAMES), []

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tectum.config import Config
+from tectum._util.wording import counted
 from tectum.errors import TectumError
-from tectum.hand_teaching import HandTeacher
-from tectum.teaching import Framing, expand
+from tectum.pipeline.config import Config
 from tectum.vision.hands.signs import Sign, parts
-from tectum.wording import counted
+from tectum.workflows.teach import Framing, expand
+from tectum.workflows.teach_hands import HandTeacher
 
 
 def teach_hand(

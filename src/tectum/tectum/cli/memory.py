@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tectum._util.wording import counted
 from tectum.cli import options
 from tectum.cli.terminal import print_table
 from tectum.errors import TectumError, suggest
-from tectum.wording import counted
 
 if TYPE_CHECKING:
-    from tectum.memory import Memory
+    from tectum.memory.store import Memory
 
 Join = Annotated[bool, typer.Option("--join", help="What has one name is one thing.")]
 app = typer.Typer(
@@ -99,6 +99,6 @@ def merge(
 
 
 def _open(folder: Path | None) -> "Memory":
-    from tectum.memory import Memory
+    from tectum.memory.store import Memory
 
     return Memory(folder)

@@ -19,8 +19,8 @@ def fetch(
     detr: Annotated[bool, Option("--detr", help="Also the DETR teacher's 170 MB.")] = False,
 ) -> None:
     """Download the weights, for a robot that will have no network."""
-    from tectum.vision.network.weights import DEFAULT_MODEL, WEIGHTS_FILE, model_file
-    from tectum.writing import whole
+    from tectum._util.writing import whole
+    from tectum.models.fetching import DEFAULT_MODEL, WEIGHTS_FILE, model_file
 
     weights = model_file(DEFAULT_MODEL)
     if out:
@@ -28,7 +28,7 @@ def fetch(
             shutil.copyfile(weights, scratch)
     print(f"The weights are in {out or weights.parent}")
     if detr:
-        from tectum.training.plan import DETR
+        from tectum.workflows.train.plan import DETR
 
         model_file(DETR, "config.json")
         print(f"DETR is in {model_file(DETR).parent}")

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
+from tectum._util.process import prepare_for_frames
 from tectum.cli import options
 from tectum.cli.terminal import INTERRUPTED, progress, stop_request
 from tectum.errors import TectumError, raise_first
-from tectum.process import prepare_for_frames
 
 if TYPE_CHECKING:
-    from tectum.running import RunOptions, Summary
+    from tectum.workflows.run import RunOptions, Summary
 
 
 def run(
@@ -52,8 +52,9 @@ def run(
     ] = None,
 ) -> None:
     """Find, track and measure the objects in a recording, or in several at once."""
-    from tectum import running
-    from tectum.config import parse_assignments
+    from tectum.pipeline.config import parse_assignments
+    from tectum.workflows.run import RunOptions
+    from tectum.workflows.run import run as run_recording
 
     flags = {
         "camera.stills": stills or None,
@@ -65,7 +66,7 @@ def run(
     reading = options.source_options(
         sequence, topic, calibration, detections, depth_scale, rate, target_frame
     )
-    chosen = running.RunOptions(
+    chosen = RunOptions(
         profile, config, overrides, memory, remember, frozen, frames, reading, video, bag
     )
     if sources[1:] or cluster:
@@ -73,7 +74,7 @@ def run(
         return
     prepare_for_frames()
     with stop_request() as stop:
-        summary = running.run(sources[0], out, chosen, progress, stop)
+        summary = run_recording(sources[0], out, chosen, progress, stop)
     conclude(summary, out)
 
 
@@ -92,7 +93,7 @@ def conclude(summary: "Summary", out: Path) -> None:
 def _run_many(sources: list[Path], out: Path, chosen: "RunOptions", cluster: str | None) -> None:
     from joblib import parallel_config
 
-    from tectum.running import run_many
+    from tectum.workflows.run import run_many
 
     with ExitStack() as backend:
         if cluster:

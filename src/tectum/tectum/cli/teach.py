@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from tectum._util.wording import counted
 from tectum.cli import options
 from tectum.errors import TectumError, raise_first
-from tectum.wording import counted
 
 if TYPE_CHECKING:
-    from tectum.config import Config
     from tectum.io.sources import SourceOptions
-    from tectum.teaching import Framing
+    from tectum.pipeline.config import Config
+    from tectum.workflows.teach import Framing
 
 Paths = Annotated[
     list[Path],
@@ -57,8 +57,8 @@ def teach(
 ) -> None:
     """Teach an object or a hand sign. Teaching a label again adds views, to correct mistakes."""
     from tectum.cli.hands import teach_hand
-    from tectum.memory import check_label
-    from tectum.teaching import Teacher
+    from tectum.memory.store import check_label
+    from tectum.workflows.teach import Teacher
 
     reading = options.source_options(None, topic, calibration, None, depth_scale, rate)
     label, framing = check_label(label), _framing(at, mask, frames, views, reading)
@@ -98,9 +98,9 @@ def recognize(
 ) -> None:
     """Name the object or hand sign in each photo, cloud or recording."""
     from tectum.cli.hands import recognize_hand
-    from tectum.hand_teaching import HandTeacher
-    from tectum.memory import Memory
-    from tectum.teaching import Teacher, expand
+    from tectum.memory.store import Memory
+    from tectum.workflows.teach import Teacher, expand
+    from tectum.workflows.teach_hands import HandTeacher
 
     hand, opened, reject = hand or gesture, Memory(memory), not best_guess
     if not (opened.signs() if hand else opened.taught()):
@@ -126,7 +126,7 @@ def recognize(
 
 
 def _settings(profile: str | None, config: Path | None, assignments: list[str] | None) -> "Config":
-    from tectum.config import Config, parse_assignments
+    from tectum.pipeline.config import Config, parse_assignments
 
     return Config.load(profile, config, parse_assignments(assignments or ()))
 
@@ -135,7 +135,7 @@ def _framing(
     at: str | None, mask: Path | None, frames: str, views: int, reading: "SourceOptions"
 ) -> "Framing":
     from tectum.io.sources import frame_span
-    from tectum.teaching import Framing
+    from tectum.workflows.teach import Framing
 
     try:
         column, row = map(float, (at or "0,0").split(","))

@@ -11,7 +11,7 @@ from tectum.cli.terminal import progress
 from tectum.errors import TectumError, suggest
 
 if TYPE_CHECKING:
-    from tectum.training.cycle import Round
+    from tectum.workflows.train.cycle import Round
 
 
 def train(
@@ -60,12 +60,12 @@ def train(
     assignments: options.Assignments = None,
 ) -> None:
     """Train a detector for one class, from labels or from an unlabelled recording."""
-    from tectum.config import Config, parse_assignments
+    from tectum._util.process import prepare_for_frames
     from tectum.io.sources import frame_span, open_source
-    from tectum.process import prepare_for_frames
-    from tectum.report.training import claim_folder, write_training
-    from tectum.training.plan import DETR, TEACHERS, Plan
-    from tectum.training.trainer import train
+    from tectum.pipeline.config import Config, parse_assignments
+    from tectum.workflows.train.plan import DETR, TEACHERS, Plan
+    from tectum.workflows.train.report import claim_folder, write_training
+    from tectum.workflows.train.trainer import train
 
     try:
         extent = tuple(map(float, size.replace("x", " ").replace(",", " ").split()))

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.geometry.transforms import from_quaternion, rotation_of, to_quaternion, transform_points
 from tectum.records import SIDES, Array, Box, Object
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.geometry.supports import elevation_map, grid_rays
 from tectum.records import Array, Camera, Support
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.geometry.supports import level_axes
 from tectum.geometry.transforms import to_quaternion, turn_about_z
 from tectum.records import FILLED, Array, Depth, Object

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.geometry.lenses import distort_depth, fitted_to, pinhole, rectify
 from tectum.geometry.transforms import is_identity
 from tectum.records import Array, Calibration, Camera

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.records import FILLED, Array
 
 BLOCK = 3

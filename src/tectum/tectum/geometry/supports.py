@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.records import Array, Camera, Support
 
 SAMPLES = 4000

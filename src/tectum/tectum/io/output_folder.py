@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from tectum._util.writing import whole
 from tectum.errors import TectumError
 from tectum.io.text import read_json_as
-from tectum.writing import whole
 
 MANIFEST = ".tectum.json"
 

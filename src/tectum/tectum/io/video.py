@@ -8,9 +8,9 @@ from typing import Any
 
 import cv2
 
+from tectum._util.writing import whole
 from tectum.errors import TectumError
 from tectum.records import Array
-from tectum.writing import whole
 
 MPEG4 = ("mpeg4", "yuv420p")
 CODECS = {

@@ -1,6 +1,6 @@
 """Neural maps and the learners built from them. Arrays only: nothing here knows of cameras."""
 
-from tectum.lazy import on_first_use
+from tectum._util.lazy import on_first_use
 
 # Imported on use: scikit-learn takes a second to load, and the pipeline does without it.
 _MODULES = {

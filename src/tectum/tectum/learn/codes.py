@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.errors import TectumError
 from tectum.records import Array, Axis
 

@@ -14,10 +14,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, validate_data
 
+from tectum._util.writing import whole
 from tectum.errors import TectumError
 from tectum.learn import state
 from tectum.records import Array
-from tectum.writing import whole
 
 FILE_VERSION = 1
 DTYPES = [np.float64, np.float32]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.learn.device import squared_distances
 from tectum.records import Array
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.learn.device import squared_distances
 from tectum.records import Array
 

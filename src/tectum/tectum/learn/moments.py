@@ -6,7 +6,7 @@ local one, which reads between the units, reaches a little beyond them, and know
 
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.records import Array
 
 LEAST_SAMPLES = 5.0

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.learn.device import Device, Tensor, squared_distances
 from tectum.learn.kohonen import Schedule, Sheet
 from tectum.learn.merging import merge_groups

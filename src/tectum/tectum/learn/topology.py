@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.learn.device import squared_distances
 from tectum.learn.kohonen import Sheet
 from tectum.records import Array

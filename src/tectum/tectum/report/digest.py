@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from tectum.io import drawing
-from tectum.pipeline import Result
+from tectum.pipeline.runner import Result
 from tectum.records import Array, HandEvent, NeuralMap, Stranger
 
 SNAPSHOTS = 6

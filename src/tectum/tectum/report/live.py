@@ -12,11 +12,11 @@ from typing import Any
 import cv2
 from aiohttp import web
 
+from tectum._util.wording import counted
 from tectum.errors import TectumError
-from tectum.memory import OF_HANDS, OF_OBJECTS, Memory, NameTakenError, check_label
+from tectum.memory.store import OF_HANDS, OF_OBJECTS, Memory, NameTakenError, check_label
 from tectum.records import Array, Object, Stranger
 from tectum.vision.recognition.views import on_plain_ground
-from tectum.wording import counted
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 LEAST_TOKEN = 12

@@ -9,7 +9,7 @@ from tectum.io import results
 from tectum.io.drawing import annotated, hands_picture
 from tectum.io.sources import Source
 from tectum.io.video import write_video
-from tectum.pipeline import Pipeline, Result
+from tectum.pipeline.runner import Pipeline, Result
 from tectum.records import Array, NeuralMap
 from tectum.stages.base import OBJECTS
 from tectum.stages.hands import HANDS

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.geometry.lenses import ideal_calibration
 from tectum.io.depth import depth_as_image
 from tectum.io.sources.base import Source, SourceOptions

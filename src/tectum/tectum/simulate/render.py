@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.geometry.transforms import rigid
 from tectum.records import Array, Camera
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
-from pydantic.fields import FieldInfo
+from pydantic import Field, PositiveFloat
 
+from tectum._util.problems import Problems
+from tectum._util.settings import Settings as Settings
+from tectum._util.settings import fixed as fixed
 from tectum.errors import TectumError
-from tectum.problems import Problems
 from tectum.records import (
     Array,
     Capture,
@@ -71,29 +72,12 @@ def same_things(stage: str, maps: Sequence[NeuralMap]) -> None:
         raise TectumError(f"the maps of '{stage}' describe different things; check its inputs")
 
 
-class Settings(BaseModel):
-    """A stage's settings. Each field's docstring is its help."""
-
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
-    )
-
-
 class Volume(Settings):
     """A box along the axes of a TF frame, or of the camera's."""
 
     frame: str = ""
     centre: tuple[float, float, float] = (0, 0, 0)
     size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
-
-
-def fixed(default: Any, **limits: Any) -> Any:
-    """A setting that shapes topics or learnt state, and so cannot change while running."""
-    return Field(default, json_schema_extra={"fixed": True}, **limits)
-
-
-def is_fixed(field: FieldInfo) -> bool:
-    return field.json_schema_extra == {"fixed": True}
 
 
 class Store(Protocol):

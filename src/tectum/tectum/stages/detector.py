@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from tectum.evaluate.classes import class_of
 from tectum.geometry.boxes import as_array
+from tectum.models.fetching import DEFAULT_MODEL
 from tectum.records import Array, Confidence, Depth, Frame, ObjectArray, Priors
 from tectum.stages.base import (
     DEPTH,
@@ -27,8 +28,7 @@ from tectum.vision.detection.features import Backbone, Sight, shared_backbone, w
 from tectum.vision.detection.finding import Findings, detect, rescore
 from tectum.vision.detection.hog import HogHead
 from tectum.vision.detection.selection import Cells
-from tectum.vision.network.weights import DEFAULT_MODEL
-from tectum.vision.regions.depth import lift_detection
+from tectum.vision.segmentation.depth import lift_detection
 
 CONFIDENCE = Topic("confidence", Confidence)
 LEAST_MEASURED = 0.1

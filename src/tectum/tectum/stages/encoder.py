@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from tectum.io.signal_coder import SignalCoder, SignalSettings
 from tectum.learn.codes import ClassCode, ScalarCode
 from tectum.records import UNKNOWN, Frame, NeuralMap, Object, ObjectArray
 from tectum.stages.base import (
@@ -18,7 +19,6 @@ from tectum.stages.base import (
     fixed,
     map_topic,
 )
-from tectum.stages.signals import SignalCoder, SignalSettings
 from tectum.vision.quantities import camera_key, object_quantities
 
 Quantity = Literal["class", "size", "aspect", "row", "column", "distance"]

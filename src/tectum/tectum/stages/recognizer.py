@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
+from tectum.models.fetching import DEFAULT_MODEL
 from tectum.records import UNKNOWN, Array, Depth, Frame, Object, ObjectArray, StrangerArray
 from tectum.stages.base import DEPTH, FRAME, RECOGNIZED, TRACKS, Settings, Stage, Topic, fixed
-from tectum.vision.network.weights import DEFAULT_MODEL
 from tectum.vision.recognition.cues import CueName, Describer
 from tectum.vision.recognition.gallery import Learner
 from tectum.vision.recognition.recognizer import Acquaintance, Recognizer, verdict

@@ -12,10 +12,10 @@ from tectum.geometry.transforms import transform_points
 from tectum.geometry.volumes import cells_inside
 from tectum.records import Array, Depth, Frame, Object, ObjectArray, Saliency
 from tectum.stages.base import DEPTH, FRAME, REGIONS, Settings, Stage, Topic, Volume, fixed
-from tectum.vision.regions.colour import colour_regions
-from tectum.vision.regions.depth import Bounds, depth_regions
-from tectum.vision.regions.holes import hole_regions
-from tectum.vision.regions.saliency import saliency_map
+from tectum.vision.segmentation.colour import colour_regions
+from tectum.vision.segmentation.depth import Bounds, depth_regions
+from tectum.vision.segmentation.holes import hole_regions
+from tectum.vision.segmentation.saliency import saliency_map
 
 SALIENCY = Topic("saliency", Saliency)
 CUES = ("intensity", "colour", "orientation", "depth")

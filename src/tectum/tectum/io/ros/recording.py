@@ -18,13 +18,13 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
 
+from tectum._util.writing import whole
 from tectum.errors import TectumError
 from tectum.io.depth import depth_in_metres, depth_in_millimetres
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.markers import detections_2d
 from tectum.io.ros.types import Message, build, serialize, typestore
 from tectum.records import Array, Calibration, Capture, Header, ObjectArray
-from tectum.writing import whole
 
 TRUTH_TOPIC = "/truth"
 _FOR_EVER = QosTime(0, 0)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tectum.io.ros import outlets, recording, types, wire
+from tectum.io.ros import publishers, recording, types, wire
 from tectum.records import Header
 
 
@@ -17,7 +17,7 @@ def write_results_bag(
     wanted = []
     for name, record in topics:
         wire.register(record)
-        wanted += outlets.outlets(name, record)
+        wanted += publishers.outlets(name, record)
 
     def add(header: Header, records: Mapping[str, Any]) -> None:
         for outlet in wanted:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.errors import TectumError
 from tectum.io.pictures import MAX_PIXELS
 from tectum.records import Array

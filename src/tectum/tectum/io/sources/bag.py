@@ -14,11 +14,11 @@ from tectum.geometry.lenses import pinhole
 from tectum.io.labels.boxes import Annotation, Annotations
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.bundle import Bundle
-from tectum.io.ros.pairing import Pairer
 from tectum.io.ros.recording import TRUTH_TOPIC, Recorded
 from tectum.io.ros.salvage import unpacked_message
 from tectum.io.ros.signals import Sampler
 from tectum.io.ros.storage import Storage
+from tectum.io.ros.synchronizer import Pairer
 from tectum.io.ros.topics import ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message, from_ros1, serialize, typestore
 from tectum.io.sources.base import Source, SourceOptions, usual_rate

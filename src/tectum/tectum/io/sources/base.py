@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from tectum._util.problems import Problems
 from tectum.errors import TectumError
 from tectum.io.calibration import read_calibrations
 from tectum.io.depth import check_depth_scale
@@ -18,7 +19,6 @@ from tectum.io.labels.boxes import Annotations, as_detections, read_boxes
 from tectum.io.labels.coco import read_coco
 from tectum.io.labels.folders import read_label_folder
 from tectum.io.labels.tracklets import read_tracklets
-from tectum.problems import Problems
 from tectum.records import NANOSECONDS, STILL_FRAME, Capture, Header, Readings, Signal
 
 if TYPE_CHECKING:

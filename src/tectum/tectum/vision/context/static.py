@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.learn.codes import ScalarCode
 from tectum.records import Array, Camera, Depth, Frame, StaticPrior
 from tectum.vision.quantities import camera_key

@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from tectum.models.runtime import open_session
 from tectum.records import Array
 from tectum.vision.detection.features import CHANNELS, THREADS, Sight, cell_centres
 from tectum.vision.detection.selection import Cells, strongest
-from tectum.vision.network.runtime import open_session
 
 LEVELS = (8, 16)
 """The strides of its two confidence maps."""
@@ -74,7 +74,7 @@ class ConvHead:
 
 class _OnnxLayers:
     def __init__(self, weights: Mapping[str, Array]) -> None:
-        from tectum.vision.network.onnx_graph import Graph  # onnx is slow to import
+        from tectum.models.onnx_graph import Graph  # onnx is slow to import
 
         self.weights, self.graph = weights, Graph()
 

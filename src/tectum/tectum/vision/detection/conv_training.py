@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tectum.progress import Progress
+from tectum._util.progress import Progress
 from tectum.records import Array
 from tectum.vision.detection.conv import LEVELS, REACH, ConvHead, head
 from tectum.vision.detection.examples import Example, random_crop

@@ -8,11 +8,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.errors import TectumError
+from tectum.models.fetching import DEFAULT_MODEL
+from tectum.models.runtime import as_batch, network_graph, open_session, reporting
 from tectum.records import Array
-from tectum.vision.network.runtime import as_batch, network_graph, open_session, reporting
-from tectum.vision.network.weights import DEFAULT_MODEL
 
 MOST_PIXELS = 520_000
 """A larger image is shrunk to this, in training and in use alike."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from tectum._util.progress import Progress
 from tectum.geometry.boxes import iou
-from tectum.progress import Progress
 from tectum.records import Array
 from tectum.vision.detection.examples import GREY, Example, mirrored
 from tectum.vision.detection.features import Backbone, Sight

@@ -12,12 +12,12 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import eigh
 
+from tectum._util.progress import Progress
 from tectum.geometry.boxes import iou
 from tectum.learn.answers import Answers
 from tectum.learn.propre import Design, Propre
 from tectum.learn.ridge import Ridge
 from tectum.learn.samples import Batch
-from tectum.progress import Progress
 from tectum.records import Array
 from tectum.vision.detection.examples import Example, random_view
 from tectum.vision.detection.features import CHANNELS, Backbone, Sight, cell_centres

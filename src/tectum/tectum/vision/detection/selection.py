@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.geometry.boxes import iou
 from tectum.records import Array
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.records import Array, Camera, Hand
 
 SIDE, PITCH = 64, 0.0036

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.learn.kohonen import Sheet
 from tectum.records import Array, View
 from tectum.vision.recognition.views import on_plain_ground

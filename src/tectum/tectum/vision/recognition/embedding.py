@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.models.fetching import model_file
+from tectum.models.runtime import as_batch, network_graph, open_session, reporting
 from tectum.records import Array
-from tectum.vision.network.runtime import as_batch, network_graph, open_session, reporting
-from tectum.vision.network.weights import model_file
 
 SIDE = 224
 LAYER_GAINS = (0.91, *[1.65] * 4, *[0.58] * 4)

@@ -7,8 +7,8 @@ from itertools import islice
 
 from scipy.special import expit
 
+from tectum._util.overlap import overlapped
 from tectum.errors import TectumError
-from tectum.overlap import overlapped
 from tectum.records import UNKNOWN, View
 from tectum.vision.recognition.cues import Describer, Description
 from tectum.vision.recognition.gallery import Evidence, Gallery, Learner

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import expit
 
-from tectum.compiled import kernel
+from tectum._util.compiled import kernel
 from tectum.geometry.boxes import moved
 from tectum.geometry.transforms import rotation_of, to_quaternion, transform_points, turn_about_z
 from tectum.records import Array, Expectation, Frame, Object

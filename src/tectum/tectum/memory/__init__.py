@@ -1,0 +1,1 @@
+"""All that is learnt, in one SQLite file."""

@@ -1,0 +1,1 @@
+"""Pretrained networks: their description, their files, and running them in ONNX Runtime."""

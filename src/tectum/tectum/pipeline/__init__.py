@@ -1,0 +1,1 @@
+"""Running the stages: their settings, their order and their background jobs."""

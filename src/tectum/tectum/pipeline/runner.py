@@ -1,0 +1,205 @@
+"""Frames through the stages, in order."""
+
+import time
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from tectum._util.overlap import Turn, in_turns
+from tectum._util.settings import is_fixed
+from tectum.errors import TectumError, suggest
+from tectum.geometry.boxes import moved
+from tectum.memory.store import Memory
+from tectum.pipeline.config import Config, by_stage, check_settings
+from tectum.pipeline.graph import wire
+from tectum.records import Capture, Frame, Header, Object, Readings, Signal
+from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, Stage, Topic
+from tectum.vision.recognition.views import view_of
+
+
+@dataclass(frozen=True)
+class Result:
+    """All that the stages gave for one frame."""
+
+    records: Mapping[str, Any]
+    """By topic name."""
+    stage_ms: Mapping[str, float]
+
+    @property
+    def header(self) -> Header:
+        """That of the input."""
+        return next(iter(self.records.values())).header
+
+    @property
+    def frame(self) -> Frame:
+        return self.records[FRAME.name]
+
+    @property
+    def objects(self) -> tuple[Object, ...]:
+        return self.records[OBJECTS.name].objects
+
+
+class Pipeline:
+    """Frames in, objects out. It learns as it goes, and keeps that only when told to `save`.
+
+    `config` is a `Config` or the name of a profile. `only` names the stages to run here, when
+    the others run elsewhere.
+    """
+
+    def __init__(
+        self,
+        config: Config | str = "indoor",
+        memory: Memory | str | Path | None = None,
+        only: Collection[str] | None = None,
+    ) -> None:
+        self.config = config if isinstance(config, Config) else Config.load(config)
+        self.memory = Memory.of(memory)
+        entries = self.config.stages
+        self.all_stages = wire(
+            [x.stage(name, x.settings, self.memory) for name, x in entries.items()]
+        )
+        for name in set(only or ()) - entries.keys():
+            raise TectumError(f"there is no stage '{name}'; {suggest(name, entries)}")
+        self.stages = [stage for stage in self.all_stages if only is None or stage.name in only]
+        for stage in self.stages:
+            stage.prepare()
+        self._learners: list[Stage[Any]] = []
+        self._note_learners()
+        self._previous: dict[str, Any] = {}
+        self._thread_pools = ThreadpoolController()
+
+    @property
+    def outputs(self) -> list[Topic]:
+        return [topic for stage in self.stages for topic in stage.writes]
+
+    @property
+    def all_outputs(self) -> list[Topic]:
+        """Those of the stages that run elsewhere too."""
+        return [topic for stage in self.all_stages for topic in stage.writes]
+
+    @property
+    def inputs(self) -> list[Topic]:
+        """What these stages read and do not write."""
+        own = {topic.name for topic in self.outputs}
+        return list(dict.fromkeys(t for s in self.stages for t in s.reads if t.name not in own))
+
+    @property
+    def signals(self) -> list[Signal]:
+        """The numbers that a pipeline without a camera wants, the one that sets the pace first."""
+        stages = {stage.name: stage for stage in self.all_stages}
+        return list(dict.fromkeys(x for name in self.config.stages for x in stages[name].signals))
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        """The TF frames that the stages want with each capture."""
+        return tuple(dict.fromkeys(name for stage in self.all_stages for name in stage.links))
+
+    @property
+    def problems(self) -> list[str]:
+        """What is wrong with the latest input. Each kind was logged when it first came."""
+        return [problem for stage in self.stages for problem in stage.problems.current]
+
+    def process(self, given: Capture | Readings) -> Result:
+        return self.step(_entering(given))
+
+    def step(self, inputs: Mapping[str, Any], feedback: Mapping[str, Any] | None = None) -> Result:
+        """Run on one record for each input, and on the last frame's from stages elsewhere."""
+        self._previous |= feedback or {}
+        # The products here are small: BLAS threads would only spin on the cores that OpenCV needs.
+        with self._thread_pools.limit(limits=1, user_api="blas"):
+            return self._advance(self.stages, time.perf_counter, Result(inputs, {}))
+
+    def run(self, inputs: Iterable[Capture | Readings]) -> Generator[Result, None, None]:
+        """What `process` would give, sooner: two threads take the next frames through the stages
+        that work ahead. A stage's time is then its thread's processor time."""
+        early = [stage for stage in self.stages if stage.works_ahead]
+        late = [stage for stage in self.stages if not stage.works_ahead]
+
+        def prepare(given: Capture | Readings, turn: Turn | None = None) -> Result:
+            return self._advance(early, time.thread_time, Result(_entering(given), {}), turn)
+
+        with ExitStack() as running:
+            running.enter_context(self._thread_pools.limit(limits=1, user_api="blas"))
+            running.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+            results = in_turns(prepare, inputs) if early else (prepare(x) for x in inputs)
+            for result in running.enter_context(closing(results)):
+                yield self._advance(late, time.thread_time, result)
+
+    def _advance(
+        self,
+        stages: Sequence[Stage[Any]],
+        clock: Callable[[], float],
+        so_far: Result,
+        turn: Turn | None = None,
+    ) -> Result:
+        records, stage_ms = dict(so_far.records), dict(so_far.stage_ms)
+        for stage in stages:
+            given = [(self._previous if t.feedback else records).get(t.name) for t in stage.reads]
+            start = clock()
+            begun = stage.begin(*given)
+            with turn or nullcontext():
+                results = stage.process(*begun)
+            stage_ms[stage.name] = (clock() - start) * 1000
+            records.update(zip((topic.name for topic in stage.writes), results, strict=True))
+        for topic in (t for stage in stages for t in stage.reads if t.feedback):
+            if topic.name in records:
+                self._previous[topic.name] = records[topic.name]
+        return Result(records, stage_ms)
+
+    def change(self, overrides: Mapping[str, Any]) -> None:
+        """Change settings, named STAGE.NAME, between two frames: all of them, or none."""
+        stages, changed = {stage.name: stage for stage in self.stages}, []
+        for name, values in by_stage(overrides).items():
+            if name not in stages:
+                raise TectumError(f"there is no stage '{name}'; {suggest(name, stages)}")
+            stage, model = stages[name], stages[name].settings_type
+            changed.append((stage, check_settings(name, model, dict(stage.settings) | values)))
+            for key in (key for key in values if is_fixed(model.model_fields[key])):
+                raise TectumError(f"{name}.{key} cannot change while running; set it at the start")
+        for stage, settings in changed:
+            stage.settings = settings
+        self._note_learners()
+
+    def teach(self, label: str, frame: Frame, found: Object) -> None:
+        """Name an object of a frame. It is saved at once, and known from the next frame on."""
+        if frame.image is None:
+            raise TectumError("this frame has no image to teach from; choose another recording")
+        if frame.to_target is not None:
+            found = moved(found, np.linalg.inv(frame.to_target))
+        self.memory.teach([view_of(frame.image, found, label)])
+
+    def claim_memory(self) -> None:
+        """Fail now, and not when saving, if another process saves for these stages."""
+        if self._learners:
+            self.memory.check_writable()
+        for stage in self._learners:
+            self.memory.claim(stage.name)
+
+    def save(self) -> None:
+        """Keep what the stages have learnt."""
+        self.memory.save({stage.name: stage.learnt() for stage in self._learners})
+
+    def reset(self, name: str) -> None:
+        """Clear what a stage has learnt by itself, here and in the memory, between two frames."""
+        learners = {x.name: x for x in self.stages if "learn" in x.settings_type.model_fields}
+        if name not in learners:
+            raise TectumError(f"no stage '{name}' learns here; {suggest(name, learners)}")
+        self.memory.reset(name, self.memory.namespace)
+        learners[name].setup()
+
+    def _note_learners(self) -> None:
+        """A stage that has never learnt here has nothing new, and must not write back."""
+        self._learners = [
+            x for x in self.stages if x in self._learners or getattr(x.settings, "learn", False)
+        ]
+
+
+def _entering(given: Capture | Readings) -> dict[str, Any]:
+    return {(CAPTURE if isinstance(given, Capture) else SAMPLED).name: given}

@@ -1,0 +1,39 @@
+"""The types of fields, and the header."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Picture: TypeAlias = Annotated[Array, "picture"]
+Tensor: TypeAlias = Annotated[Array, "tensor"]
+Transform: TypeAlias = Annotated[Array, "transform"]
+Box: TypeAlias = Annotated[tuple[float, ...], "box"]
+Point: TypeAlias = Annotated[tuple[float, ...], "point"]
+Vector: TypeAlias = Annotated[tuple[float, ...], "vector"]
+Quaternion: TypeAlias = Annotated[tuple[float, ...], "quaternion"]
+Covariance: TypeAlias = Annotated[tuple[float, ...], "covariance"]
+
+UNKNOWN = "unknown"
+STILL_FRAME = "odom"
+"""The frame of a recording's own poses."""
+SIDES = ("back", "left", "front", "right")
+"""Of `Object.facing`, a quarter turn anticlockwise apart."""
+NANOSECONDS = 1_000_000_000
+FILLED = 1
+"""The confidence of a depth that was filled in from its neighbours."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """When a record's image was taken, and the frame that its coordinates use."""
+
+    stamp_ns: int
+    frame_id: str
+
+    @property
+    def seconds(self) -> float:
+        return self.stamp_ns / NANOSECONDS

@@ -1,1 +1,0 @@
-"""The pretrained network: its weights, its graph, and running it."""

@@ -1,0 +1,99 @@
+"""Teachers that take most of a second for a frame, and so are asked about few."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from itertools import pairwise
+
+import cv2
+import numpy as np
+from scipy.special import logit
+
+from tectum._util.progress import Progress
+from tectum._util.writing import whole
+from tectum.errors import TectumError, suggest
+from tectum.evaluate.classes import class_of
+from tectum.memory.store import default_folder
+from tectum.models.fetching import WEIGHTS_FILE, model_file
+from tectum.records import Array
+from tectum.vision.detection.features import Backbone, Sight
+from tectum.vision.detection.hog import HogHead
+from tectum.vision.detection.selection import Cells, select
+from tectum.vision.tracking.flow import carried_between
+from tectum.workflows.train.dataset import Shot, stretches
+
+DETR_EVEN = 1.0
+"""The log-odds at which DETR, which is too sure of itself, is right half the time."""
+LONGEST_CARRY = 1.0
+"""Seconds between two answers."""
+Ask = Callable[[Array], Cells]
+
+
+def hog_teacher(backbone: Backbone) -> Ask:
+    def ask(image: Array) -> Cells:
+        cells = (head := HogHead()).scan(Sight(image, backbone))
+        winners, boxes = select(cells, nesting=head.nesting)
+        return Cells(boxes, cells.odds[winners])
+
+    return ask
+
+
+def detr_teacher(label: str, model: str) -> tuple[Ask, str]:
+    """And the name under which its answers are cached."""
+    if not find_spec("torch"):
+        raise TectumError("DETR needs PyTorch; install Tectum with the extra 'train'")
+    from tectum.models.detr import Detr
+
+    network = Detr(model)
+    classes = {class_of(name): number for name, number in network.classes.items()}
+    if class_of(label) not in classes:
+        raise TectumError(f"{model} does not know '{label}'; {suggest(label, classes)}")
+
+    def ask(image: Array) -> Cells:
+        boxes, probabilities = network(image)
+        odds = logit(probabilities[:, classes[class_of(label)]].astype(float).clip(1e-6, 1 - 1e-6))
+        cells = Cells(boxes, odds - DETR_EVEN).take(odds > -3)
+        winners, boxes = select(cells, rivalry=0.7)
+        return Cells(boxes, cells.odds[winners])
+
+    weights = model_file(model, WEIGHTS_FILE).resolve()
+    return ask, f"{weights} {weights.stat().st_mtime_ns} {class_of(label)}"
+
+
+def ask_sparingly(
+    shots: Sequence[Shot], ask: Ask, teacher: str, most: int, progress: Progress
+) -> list[Cells | None]:
+    """Each shot's boxes: answered, carried from the answers on either side, or unknown."""
+    chosen = progress(places := telling_frames(shots, most), len(places), "Asking")
+    answers = {place: _cached(ask, teacher, shots[place].image) for place in chosen}
+    found = [answers.get(place) for place in range(len(shots))]
+    for stretch in stretches(shots):
+        asked = [place for place in places if place in stretch]
+        for first, last in pairwise(asked):
+            between = shots[first : last + 1]
+            if between[-1].frame.header.seconds - between[0].frame.header.seconds <= LONGEST_CARRY:
+                images = [shot.image for shot in between]
+                found[first + 1 : last] = carried_between(images, answers[first], answers[last])
+    return found
+
+
+def telling_frames(shots: Sequence[Shot], most: int) -> list[int]:
+    """Frames that lie equally far apart in what they show, so that a standstill costs one."""
+    small = [cv2.resize(x.image, (96, 64), interpolation=cv2.INTER_AREA) for x in shots]
+    changed = [np.mean(cv2.absdiff(one, other) > 12) for one, other in pairwise(small)]
+    travelled = np.cumsum([0.0, *(np.sqrt(changed) + 1e-6)])
+    marks = np.linspace(0, travelled[-1], most)
+    chosen = np.searchsorted(travelled, marks).clip(max=len(shots) - 1)
+    return list(range(len(shots))) if len(shots) <= most else np.unique(chosen).tolist()
+
+
+def _cached(ask: Ask, teacher: str, image: Array) -> Cells:
+    digest = hashlib.sha256(f"{teacher} {image.shape}".encode() + image.tobytes()).hexdigest()
+    file = default_folder().with_name(".answers") / f"{digest}.json"
+    if not file.exists():
+        answer = np.column_stack(ask(image))
+        with whole(file) as scratch:
+            scratch.write_text(json.dumps(answer.tolist()))
+    rows = np.reshape(json.loads(file.read_bytes()), (-1, 5))
+    return Cells(rows[:, :4], rows[:, 4])

@@ -1,0 +1,91 @@
+"""Who says what is in the footage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tectum.errors import TectumError, suggest
+from tectum.evaluate.classes import class_of
+from tectum.geometry.boxes import as_array
+from tectum.memory.store import Memory
+from tectum.pipeline.config import Config
+from tectum.pipeline.runner import Pipeline
+from tectum.records import UNKNOWN, ObjectArray, Priors
+from tectum.stages.base import RECOGNIZED
+from tectum.vision.context.scores import ScoreScale
+from tectum.vision.detection.examples import Example
+from tectum.vision.detection.selection import Cells
+from tectum.vision.quantities import lens_of
+from tectum.workflows.train import geometry, slow_teachers
+from tectum.workflows.train.dataset import Shot
+from tectum.workflows.train.fitting import Fitter
+from tectum.workflows.train.labels import labelled_examples
+from tectum.workflows.train.plan import Plan
+from tectum.workflows.train.pseudo_labels import label_by_tracks
+
+NOTHING = Cells(np.empty((0, 4)), np.empty(0))
+NAMED, NAMELESS = 3.0, -2.0
+"""Log-odds of a region that has the taught name, and of one that has none."""
+
+
+def teach(
+    plan: Plan, shots: Sequence[Shot], fitter: Fitter, config: Config, memory: Memory
+) -> dict[int, Example]:
+    """The teacher's examples, by place in the footage. It leaves out the frames it has not seen."""
+    if plan.teacher == "labels":
+        return labelled_examples(shots, plan.label)
+    found = _findings(plan, shots, fitter, config, memory)
+    labelling = label_by_tracks(shots, [x or NOTHING for x in found], config, memory)
+    return {n: x for n, x in labelling.examples.items() if found[n] is not None}
+
+
+def _findings(
+    plan: Plan, shots: Sequence[Shot], fitter: Fitter, config: Config, memory: Memory
+) -> Sequence[Cells | None]:
+    if plan.teacher == "geometry":
+        assert plan.extent is not None
+        proposals = geometry.propose(shots, plan.extent, fitter.backbone, fitter.progress)
+        return proposals.cells(len(shots))
+    if plan.teacher == "taught":
+        return _recognised(plan.label, shots, fitter, config, memory)
+    if plan.teacher == "hog":
+        ask, name = slow_teachers.hog_teacher(fitter.backbone), "hog"
+    elif plan.teacher == "detr":
+        ask, name = slow_teachers.detr_teacher(plan.label, plan.model)
+    else:
+        return _given(plan.label, shots)
+    return slow_teachers.ask_sparingly(shots, ask, name, plan.questions, fitter.progress)
+
+
+def _recognised(
+    label: str, shots: Sequence[Shot], fitter: Fitter, config: Config, memory: Memory
+) -> list[Cells]:
+    pipeline, found = Pipeline(config, memory, only=("saliency", "tracker", "recognizer")), []
+    for shot in fitter.progress(shots, len(shots), "Recognising"):
+        header = shot.frame.header
+        given = {"detected": ObjectArray(header), "priors": Priors(header, lens_of(shot.frame))}
+        records = pipeline.step({"frame": shot.frame, "depth": shot.depth, **given}).records
+        objects = [x for x in records[RECOGNIZED.name].objects if x.label in (label, UNKNOWN)]
+        odds = np.array([NAMED if x.label == label else NAMELESS for x in objects])
+        found.append(Cells(as_array([x.box for x in objects]), odds))
+    return found
+
+
+def _given(label: str, shots: Sequence[Shot]) -> list[Cells]:
+    """Another detector's boxes. If it names no classes, all of them are meant."""
+    groups = [[entry.object for entry in shot.boxes or ()] for shot in shots]
+    names = {class_of(x.label) for group in groups for x in group}
+    wanted = names if names <= {UNKNOWN, "object"} else {class_of(label)}
+    if not wanted <= names:
+        raise TectumError(
+            f"the teacher found no '{label}', so nothing is saved; {suggest(label, names)}"
+        )
+    scale = ScoreScale()
+    scale.odds(np.array([x.score for group in groups for x in group], float))
+    groups = [[x for x in group if class_of(x.label) in wanted] for group in groups]
+    return [
+        Cells(
+            as_array([x.box for x in group]), scale.odds(np.array([x.score for x in group], float))
+        )
+        for group in groups
+    ]

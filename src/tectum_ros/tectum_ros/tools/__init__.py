@@ -1,0 +1,1 @@
+"""The programs beside the perception node, and the entry points of all."""

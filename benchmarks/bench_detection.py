@@ -15,7 +15,7 @@ from tectum.io.pictures import read_picture
 from tectum.records import SIDES
 from tectum.vision.detection.examples import Example
 from tectum.vision.detection.facing import Facing
-from tectum.vision.detection.features import Sight, shared_backbone
+from tectum.vision.detection.features import FeatureMaps, shared_backbone
 from tectum.vision.detection.hog import HogHead
 
 OBJECT, TRACKING = DATA / "road/kitti_object", DATA / "road/kitti_tracking"
@@ -73,8 +73,8 @@ def facing():
                 shared_backbone(),
             )
             for row in np.flatnonzero(people == person):
-                sight = Sight(images[frames[row]], shared_backbone())
-                scores[row] = learner.scores(sight, boxes[row : row + 1])
+                feature_maps = FeatureMaps(images[frames[row]], shared_backbone())
+                scores[row] = learner.scores(feature_maps, boxes[row : row + 1])
         answers, merged = scores.argmax(axis=1), np.array([0, 1, 0, 2])
         sure = np.diff(np.sort(scores)[:, -2:])[:, 0] >= 0.1
         report(

@@ -13,7 +13,7 @@ from tectum.simulate.hand import POSTURES, HandSimulation
 from tectum.simulate.scenes import Simulation
 from tectum.vision.hands.gestures import Gestures, Spotter
 from tectum.vision.hands.postures import Postures, verdict
-from tectum.vision.hands.signs import parts
+from tectum.vision.hands.signs import PATCH, parts
 
 
 @cache
@@ -21,7 +21,7 @@ def letters():
     """Each letter's reliefs, in the order of time."""
     teacher = tectum.HandTeacher(scratch())
     return {
-        folder.name: [parts(teacher.read(x)[0], "relief") for x in sorted(folder.glob("*.png"))]
+        folder.name: [parts(teacher.read(x)[0], PATCH) for x in sorted(folder.glob("*.png"))]
         for folder in sorted((DATA / "indoor/hands").glob("*/"))
     }
 
@@ -29,10 +29,10 @@ def letters():
 def answers(taught, shown, learner="propre", fusion="late", frames=(1,)):
     """For each number of fused frames, the true label and the answer of every frame shown."""
     postures = Postures(learner, fusion)
-    postures.learn([(label, x) for label, reliefs in taught.items() for x in reliefs])
+    postures.learn([(label, x) for label, depth_patches in taught.items() for x in depth_patches])
     # One stream, so that fusion pays for each change of posture.
-    truth = np.array([label for label, reliefs in shown.items() for _ in reliefs])
-    looks = [postures.identify(x) for reliefs in shown.values() for x in reliefs]
+    truth = np.array([label for label, depth_patches in shown.items() for _ in depth_patches])
+    looks = [postures.identify(x) for depth_patches in shown.values() for x in depth_patches]
     fused = (
         [[*chain(*looks[max(n + 1 - k, 0) : n + 1])] for n in range(len(looks))] for k in frames
     )
@@ -122,10 +122,7 @@ def simulated():
     teacher = tectum.HandTeacher(scratch())
     people = [
         {
-            x: [
-                parts(y, "relief")
-                for y in teacher.watch(HandSimulation((x,), n, k).captures())[::3]
-            ]
+            x: [parts(y, PATCH) for y in teacher.watch(HandSimulation((x,), n, k).captures())[::3]]
             for k, x in enumerate(POSTURES)
         }
         for n in range(8)

@@ -97,21 +97,21 @@ def left_out() -> None:
     """Nine digits are learnt. The tenth is an outlier, and is then taught: Inc-0 to Inc-9."""
     rows = []
     for digit in range(10):
-        learner, new, lessons = without(digit), digit == TRUTH, X[digit == Y]
+        learner, new, examples = without(digit), digit == TRUTH, X[digit == Y]
         prototypes = learner.weights_.reshape(-1, 784)
         nearest = ((prototypes**2).sum(axis=1) - 2 * TEST @ prototypes.T).min(axis=1) + (
             TEST**2
         ).sum(axis=1)
         aurocs = [roc_auc_score(new, x) for x in (learner.outlier_score(TEST), nearest)]
-        odds = learner.predict_proba(TEST[~new])
-        right, sure = learner.classes_[odds.argmax(axis=1)] == TRUTH[~new], odds.max(axis=1)
+        logits = learner.predict_proba(TEST[~new])
+        right, sure = learner.classes_[logits.argmax(axis=1)] == TRUTH[~new], logits.max(axis=1)
         calibration = np.abs(np.bincount((15 * sure).astype(int), right - sure)).sum() / len(sure)
         flagged = 0
         while not learner.drift_ and flagged < 50:
-            learner.partial_fit(lessons[flagged : flagged + 1], [digit])
+            learner.partial_fit(examples[flagged : flagged + 1], [digit])
             flagged += 1
         row = [*aurocs, calibration, flagged]
-        for part in (lessons[flagged:50], lessons[50:]):
+        for part in (examples[flagged:50], examples[50:]):
             learner.partial_fit(part, [digit] * len(part))
             row += [
                 learner.score(TEST[new], TRUTH[new]),

@@ -78,7 +78,7 @@ def hog():
 
 
 def proposals(training, source, label):
-    found = geometry.propose(training.shots, SIZES[label], shared_backbone(), quietly)
+    found = geometry.propose(training.samples, SIZES[label], shared_backbone(), quietly)
     truth = source.annotations()
     real = [
         [x.object.box for x in truth.get(n, ()) if x.object.label == label] for n in found.places

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tectum._util.settings import is_fixed
 from tectum.io.ros import wire
-from tectum.io.ros.publishers import outlets
+from tectum.io.ros.publishers import publishers_of
 from tectum.io.ros.types import FOREIGN
 from tectum.pipeline.config import Config
 from tectum.pipeline.runner import Pipeline
@@ -81,7 +81,7 @@ def reference(pipeline: Pipeline) -> str:
             lines += ["", "| Topic | Type |", "| --- | --- |"]
             for topic in running[kind].writes:
                 lines += [
-                    f"| `{x.topic}` | `{x.type}` |" for x in outlets(topic.name, topic.record)
+                    f"| `{x.topic}` | `{x.type}` |" for x in publishers_of(topic.name, topic.record)
                 ]
     return "\n".join(lines) + "\n"
 

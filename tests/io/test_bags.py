@@ -9,7 +9,7 @@ from rosbags.convert import convert
 from tectum import Pipeline, SourceOptions, TectumError, open_source
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.recording import Recorded, record_capture, write_bag
-from tectum.io.ros.synchronizer import Pairer
+from tectum.io.ros.synchronizer import Synchronizer
 from tectum.io.ros.topics import CLOUD, COMPRESSED, IMAGE, INFO, choose_topics
 from tectum.io.ros.types import build, serialize, typestore
 from tectum.records import Header, Object
@@ -93,9 +93,9 @@ def stamped(ms):
 
 
 def pairs(events):
-    pairer = Pairer({"image": "/image", "depth": "/depth"}, patience=0.2)
+    synchronizer = Synchronizer({"image": "/image", "depth": "/depth"}, patience=0.2)
     for role, ms in events:
-        for bundle in pairer.add(role, stamped(ms)):
+        for bundle in synchronizer.add(role, stamped(ms)):
             stamps = {role: sensors.stamp_of(x) // MS for role, x in bundle.messages.items()}
             yield stamps["image"], stamps.get("depth"), ms
 
@@ -222,21 +222,25 @@ def test_another_cameras_depth_is_not_taken():
 
 
 def test_depth_from_another_frame_is_refused():
-    pairer = Pairer({"image": "/image", "depth": "/depth"}, 1)
+    synchronizer = Synchronizer({"image": "/image", "depth": "/depth"}, 1)
     depth = sensors.encode_image(np.ones((2, 2), "f4"), Header(0, "depth_camera"), build)
-    (bundle,) = [*pairer.add("depth", depth), *pairer.add("image", stamped(0)), *pairer.flush()]
+    (bundle,) = [
+        *synchronizer.add("depth", depth),
+        *synchronizer.add("image", stamped(0)),
+        *synchronizer.flush(),
+    ]
     with pytest.raises(TectumError, match="align_depth"):
         bundle.decode()
 
 
 def test_poses_come_back_after_a_gap_in_tf():
-    pairer, placed = Pairer({"image": "/image"}, patience=0.3), []
-    pairer.expects_tf = True
+    synchronizer, placed = Synchronizer({"image": "/image"}, patience=0.3), []
+    synchronizer.expects_tf = True
     for ms in range(0, 3000, 20):
-        bundles = list(pairer.add("image", stamped(ms + 5))) if ms % 100 == 0 else []
+        bundles = list(synchronizer.add("image", stamped(ms + 5))) if ms % 100 == 0 else []
         if not 500 < ms < 1500:
             tf = sensors.encode_tf({"camera": np.eye(4)}, Header(ms * MS, "odom"), build)
-            bundles += pairer.add("tf", tf)
+            bundles += synchronizer.add("tf", tf)
         placed += [bundle.placement.pose is not None for bundle in bundles]
     assert all(placed[:5] + placed[17:])
     assert len(placed) == 30

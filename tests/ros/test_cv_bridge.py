@@ -8,7 +8,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from tectum import Pipeline
 from tectum.io.ros import sensors
-from tectum.io.ros.publishers import outlets
+from tectum.io.ros.publishers import publishers_of
 from tectum.simulate.hand import HandSimulation
 from tectum.simulate.scenes import Simulation
 from tectum_ros.messages import build
@@ -52,7 +52,7 @@ def test_compressed_images_are_decoded_as_cv_bridge_does(form):
 def test_every_published_image_opens_in_cv_bridge(source):
     pipeline = Pipeline(source.profile)
     *_, result = map(pipeline.process, source.captures(0, 2))
-    published = (x for topic in pipeline.outputs for x in outlets(topic.name, topic.record))
+    published = (x for topic in pipeline.outputs for x in publishers_of(topic.name, topic.record))
     made = {
         x.topic: x.make(result.records, build) for x in published if x.type == "sensor_msgs/Image"
     }

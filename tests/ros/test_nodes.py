@@ -10,7 +10,7 @@ from rclpy.qos import qos_profile_sensor_data
 from graph import WORKSPACE, as_records
 from tectum import Config, Memory, Pipeline, open_source
 from tectum.io.ros import wire
-from tectum.io.ros.publishers import outlets
+from tectum.io.ros.publishers import publishers_of
 from tectum.io.ros.types import typestore
 from tectum.records import Hands
 from tectum_ros.messages import build, message_class
@@ -51,7 +51,7 @@ def test_every_topic_speaks_in_its_namespace_and_learning_is_saved(
     node = graph.node(
         namespace="/front", recording=table_bag, target_frame="odom", use_sim_time=True
     )
-    offered = [x for t in Pipeline().outputs for x in outlets(t.name, t.record)]
+    offered = [x for t in Pipeline().outputs for x in publishers_of(t.name, t.record)]
     silent = ("/tf", "priors/image")  # there is no detector, so there are no priors to draw
     heard = {
         x.topic: graph.listen(f"/front/{x.topic}", x.type) for x in offered if x.topic not in silent
@@ -79,7 +79,7 @@ def test_every_topic_speaks_in_its_namespace_and_learning_is_saved(
     # RViz reads these into a variable that it never initialises.
     assert {rviz["Window Geometry"][f"Hide {x} Dock"] for x in ("Left", "Right")} == {False}
     view = rviz["Visualization Manager"]["Displays"]
-    types = {x.topic: x.type.partition("/")[2] for x in [*offered, *outlets("hands", Hands)]}
+    types = {x.topic: x.type.partition("/")[2] for x in [*offered, *publishers_of("hands", Hands)]}
     for display in (x for group in view for x in group.get("Displays", [group]) if "Topic" in x):
         assert display["Class"] == f"rviz_default_plugins/{types[display['Topic']['Value']]}"
 

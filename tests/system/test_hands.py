@@ -83,7 +83,7 @@ def test_the_hand_is_cut_from_its_arm_and_described_alike_at_any_distance():
     farther = depth + np.float32(near.position[2] / 2)
     far, other = cut_hand(0, farther, lens, depth < 1), frame_of("four").depth
     gaps = [
-        np.linalg.norm(describe(near.relief) - describe(x.relief))
+        np.linalg.norm(describe(near.depth_patch) - describe(x.depth_patch))
         for x in (far, cut_hand(0, other, SENSOR, other < 1))
     ]
     assert gaps[0] < gaps[1] / 2

@@ -16,7 +16,7 @@ from tectum.records import Object
 from tectum.simulate.scenes import Simulation
 from tectum.vision.recognition import embedding
 from tectum.vision.recognition.targets import at_pixel, central
-from tectum.vision.recognition.view_collector import Lesson
+from tectum.vision.recognition.view_collector import ViewCollector
 from tectum.vision.recognition.views import view_of, view_of_photo
 
 
@@ -262,12 +262,12 @@ def test_a_view_that_is_no_picture_is_not_saved():
         Memory().teach([replace(view, picture=view.picture.astype(float))])
 
 
-def test_a_lesson_never_goes_on_with_another_object():
-    pipeline, lesson = Pipeline(), Lesson("thing", central())
+def test_teaching_never_goes_on_with_another_object():
+    pipeline, collector = Pipeline(), ViewCollector("thing", central())
     for index, scene in ((5, "table"), (0, "two_objects")):
         result = pipeline.process(Simulation(scene).observe(index)[0])
-        lesson.watch(result.frame, result.records["depth"], result.objects)
-    assert (len(lesson), lesson.lost) == (1, True)
+        collector.watch(result.frame, result.records["depth"], result.objects)
+    assert (len(collector), collector.lost) == (1, True)
 
 
 def test_unfit_masks_and_units_are_refused_and_the_other_paths_are_answered(

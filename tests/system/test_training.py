@@ -17,7 +17,7 @@ from tectum.simulate.scenes import BLUE, RED, Scene, Simulation
 from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.examples import Example
 from tectum.workflows.train import fitting
-from tectum.workflows.train.dataset import read_footage
+from tectum.workflows.train.dataset import read_dataset
 from tectum.workflows.train.labels import labelled_examples
 
 QUICK = {"kind": "propre", "effort": 0.1}
@@ -213,8 +213,8 @@ def test_boxes_outside_their_image_are_reported(caplog):
     labels = {
         n: [Annotation(Object((x, 5, x + 30, 40), "can")) for x in (5, 900)] for n in range(6)
     }
-    shots = read_footage(scene(), range(6), labels, Config.load(), Memory(), quietly)
-    assert [len(x.boxes) for x in labelled_examples(shots, "can").values()] == [1] * 6
+    samples = read_dataset(scene(), range(6), labels, Config.load(), Memory(), quietly)
+    assert [len(x.boxes) for x in labelled_examples(samples, "can").values()] == [1] * 6
     assert "6 boxes lie mostly outside" in caplog.text
 
 

@@ -98,8 +98,8 @@ def test_steady_tracks_teach_perspective_to_this_camera_alone(tmp_path):
 def test_scores_on_any_scale_keep_their_order(frames):
     scale = ScoreScale()
     for scores in map(np.sort, frames):
-        odds = scale.odds(scores)
-        assert np.isfinite(odds).all() and (np.diff(odds) >= 0).all()
+        logits = scale.logits(scores)
+        assert np.isfinite(logits).all() and (np.diff(logits) >= 0).all()
 
 
 def test_the_particle_filter_halves_the_noise_and_finds_the_speed():
@@ -161,5 +161,5 @@ def test_the_free_area_stops_before_a_car_where_the_road_falls_away():
 @pytest.mark.parametrize("stray", [1.01, -0.02, 87.0])
 def test_one_stray_score_changes_no_other(stray):
     scale = ScoreScale()
-    assert expit(scale.odds(np.array([stray]))) == pytest.approx(float(stray > 0), abs=1e-6)
-    assert expit(scale.odds(np.array([0.1, 0.9]))) == pytest.approx([0.1, 0.9])
+    assert expit(scale.logits(np.array([stray]))) == pytest.approx(float(stray > 0), abs=1e-6)
+    assert expit(scale.logits(np.array([0.1, 0.9]))) == pytest.approx([0.1, 0.9])

@@ -16,7 +16,7 @@ from tectum.geometry.boxes import iou
 from tectum.learn.ridge import Ridge
 from tectum.vision.detection import conv, conv_training
 from tectum.vision.detection.examples import Example, mirrored, warped
-from tectum.vision.detection.features import Sight, shared_backbone, working_size
+from tectum.vision.detection.features import FeatureMaps, shared_backbone, working_size
 from tectum.vision.detection.selection import Cells, select
 from tectum.vision.tracking.flow import carried_between
 from tectum.workflows.train.plan import DETR
@@ -83,7 +83,7 @@ def test_selection_picks_the_winners_that_opencv_does(seed, count):
     random = np.random.default_rng(seed)
     cells = Cells(random_boxes(random, count), random.random(count))
     winners, boxes = select(cells)
-    assert winners.tolist() == list(cv2.dnn.NMSBoxes(as_sizes(cells.boxes), cells.odds, 0, 0.5))
+    assert winners.tolist() == list(cv2.dnn.NMSBoxes(as_sizes(cells.boxes), cells.logits, 0, 0.5))
     assert (iou(boxes, cells.boxes[winners]).diagonal() > 0.65).all()
 
 
@@ -104,25 +104,27 @@ def test_boxes_follow_their_pixels(zoom, flip, shift):
 
 
 def test_pooling_is_bilinear_and_large_images_are_shrunk():
-    sight = Sight(TEXTURE, shared_backbone())
-    pooled = sight.pooled(
+    feature_maps = FeatureMaps(TEXTURE, shared_backbone())
+    pooled = feature_maps.pooled(
         np.array([[10.0, 20, 70, 100]]), [(0, 0), (2, 3), (0, 0), (0, 0), (0, 0)], 0
     )
     places = np.reshape(np.meshgrid([40, 80], [20, 40, 60], indexing="ij"), (2, -1)) / 8
-    expected = [map_coordinates(channel, places, order=1) for channel in sight.maps[1][0]]
+    expected = [map_coordinates(channel, places, order=1) for channel in feature_maps.maps[1][0]]
     assert pooled[0] == pytest.approx(np.transpose(expected).ravel(), abs=1e-4)
     assert working_size(np.zeros((2160, 3840, 3), np.uint8))[0].shape == (541, 961, 3)
 
 
 def test_the_head_answers_in_onnx_as_it_does_in_pytorch():
     torch.manual_seed(0)
-    sight, layers = Sight(TEXTURE, shared_backbone()), conv_training._TorchLayers(None)
-    maps = list(map(torch.from_numpy, sight.maps))
+    feature_maps, layers = FeatureMaps(TEXTURE, shared_backbone()), conv_training._TorchLayers(None)
+    maps = list(map(torch.from_numpy, feature_maps.maps))
     for _ in range(20):  # so that batch normalisation has something to fold
         conv.head(layers, maps)
-    odds = np.concatenate([x[0, 0].detach().ravel() for x in conv.head(layers.eval(), maps)])
-    cells = conv.ConvHead(layers.folded()).scan(sight)
-    assert len(cells.odds) > 100 and cells.odds == pytest.approx(odds[odds > -4.6], abs=1e-3)
+    logits = np.concatenate([x[0, 0].detach().ravel() for x in conv.head(layers.eval(), maps)])
+    cells = conv.ConvHead(layers.folded()).scan(feature_maps)
+    assert len(cells.logits) > 100 and cells.logits == pytest.approx(
+        logits[logits > -4.6], abs=1e-3
+    )
 
 
 def test_ridge_in_pieces_is_least_squares():
@@ -143,7 +145,7 @@ def test_flow_carries_a_box_along_a_curve_and_doubts_a_lone_one():
     between = carried_between(images, first, Cells(np.add(box, (10, 0, 10, 0)), np.array([3.0])))
     for cells, shift in zip(between, shifts[1:3], strict=True):
         assert cells.boxes[0] == pytest.approx(np.add(box[0], (shift, 0, shift, 0)), abs=0.5)
-        assert cells.odds[0] == 3 and cells.odds[1] < 0
+        assert cells.logits[0] == 3 and cells.logits[1] < 0
 
 
 def test_hog_finds_people_without_training(data):

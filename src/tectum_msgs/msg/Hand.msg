@@ -4,4 +4,4 @@
 int64 sensor  # 0 or 1.
 float64[4] box
 geometry_msgs/Point position
-sensor_msgs/Image relief  # Metres behind its middle, on a grid of fixed pitch whatever its distance; NaN beside it.
+sensor_msgs/Image depth_patch  # Metres behind its middle, on a grid of fixed pitch whatever its distance; NaN beside it.

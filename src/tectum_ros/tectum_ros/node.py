@@ -22,16 +22,16 @@ from tectum.stages.base import CAPTURE, OBJECTS, SAMPLED, Stage
 from tectum.stages.detector import DetectorStage
 from tectum.stages.hands import HandsStage
 from tectum.stages.recognizer import RecognizerStage
-from tectum.workflows.train.background import Apprentice
+from tectum.workflows.train.background import BackgroundTrainer
 from tectum_ros import parameters
 from tectum_ros.actions.find import finding
-from tectum_ros.actions.goals import Errands
+from tectum_ros.actions.goals import GoalServer
 from tectum_ros.actions.teach import Teaching
 from tectum_ros.actions.teach_hands import HandTeaching
 from tectum_ros.inputs import stages as stage_input
 from tectum_ros.inputs.camera import CameraInput
 from tectum_ros.inputs.feeds import POLL_SECONDS, SILENCE
-from tectum_ros.inputs.frame_barrier import Gate
+from tectum_ros.inputs.frame_barrier import FrameBarrier
 from tectum_ros.inputs.signals import SignalInput
 from tectum_ros.messages import message_class
 from tectum_ros.outputs.diagnostics import Diagnostics
@@ -146,7 +146,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             message_class("tectum_msgs/srv/Reset"), self._reset_name, self._reset
         )
         self._configured.callback(self.destroy_service, reset)
-        self._watchers: list[Teaching | HandTeaching | Errands] = []
+        self._watchers: list[Teaching | HandTeaching | GoalServer] = []
         for watcher in filter(None, map(self._watcher_of, self.pipeline.stages)):
             self._watchers.append(watcher)
             self._actions.callback(watcher.close)
@@ -168,7 +168,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             response.message = str(error)
         return response
 
-    def _watcher_of(self, stage: Stage[Any]) -> Teaching | HandTeaching | Errands | None:
+    def _watcher_of(self, stage: Stage[Any]) -> Teaching | HandTeaching | GoalServer | None:
         if isinstance(stage, RecognizerStage):
             return Teaching(self, stage, self.pipeline.memory)
         if isinstance(stage, HandsStage):
@@ -179,21 +179,21 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         self._all_present = self._saved = time.monotonic()
         self._active.callback(self._save)
         if self._has_source:
-            self._gate = Gate(self, self.pipeline)
-            self._active.callback(self._gate.close)
+            self._barrier = FrameBarrier(self, self.pipeline)
+            self._active.callback(self._barrier.close)
         self._worker: Worker[Job] = Worker(self._work)
         self._diagnostics = Diagnostics(self, self._worker, self._problems)
         self._active.callback(self._diagnostics.close)
         self._active.callback(self._worker.stop)
         self._repeat(1.0, self._diagnostics.publish, self._active)
-        self._apprentice = None
+        self._trainer = None
         if self.settings.self_train and any(
             isinstance(x, DetectorStage) for x in self.pipeline.stages
         ):
-            self._apprentice = Apprentice(
+            self._trainer = BackgroundTrainer(
                 self.pipeline.memory, self.pipeline.config, self.settings.self_train_frames
             )
-            self._active.callback(self._apprentice.close)
+            self._active.callback(self._trainer.close)
         if self._has_source:
             self._watch_source()
         else:
@@ -235,7 +235,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         started, simulated = time.monotonic(), self.get_parameter("use_sim_time").value
 
         def poll() -> None:
-            if not (absent := self._gate.absent_stages()):
+            if not (absent := self._barrier.absent_stages()):
                 source.poll()
                 self._all_present = time.monotonic()
             elif time.monotonic() - self._all_present > 2 * SILENCE:
@@ -278,8 +278,8 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             self._outputs.publish(result.records)
             for watcher in self._watchers:
                 watcher.watch(result)
-            if self._apprentice:
-                self._apprentice.watch(result.frame)
+            if self._trainer:
+                self._trainer.watch(result.frame)
         except TectumError as error:
             log.warning("a frame is skipped: %s", error)
             return
@@ -291,7 +291,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             self._save()
         if self._has_source:
             stamp, timeout = result.header.stamp_ns, self.settings.frame_timeout
-            if not self._gate.wait(stamp, timeout):
+            if not self._barrier.wait(stamp, timeout):
                 log.warning("a frame did not pass through the other nodes in %g s", timeout)
 
     def _save(self) -> None:

@@ -76,7 +76,7 @@ def annotated(frame: Frame, objects: Sequence[Object]) -> Array | None:
 
 
 def hands_picture(frame: Frame, found: Hands) -> Array:
-    """The first sensor's image with the posture's name, and each sensor's relief in a corner."""
+    """The first sensor's image with the posture's name, and each sensor's depth patch in a corner."""
     blank = np.zeros((240, 320, 3), np.uint8)
     frame = replace(frame, image=blank if frame.image is None else frame.image)
     named = [Object(x.box, found.posture or UNKNOWN) for x in found.hands if x.sensor == 0]
@@ -84,8 +84,8 @@ def hands_picture(frame: Frame, found: Hands) -> Array:
     assert picture is not None
     side = min(picture.shape[:2]) // 3
     for hand in found.hands:
-        relief = heat(np.nan_to_num(0.6 - 6 * hand.relief).clip(0, 1))
-        picture[-side:, hand.sensor * side :][:, :side] = cv2.resize(relief, (side, side))
+        depth_patch = heat(np.nan_to_num(0.6 - 6 * hand.depth_patch).clip(0, 1))
+        picture[-side:, hand.sensor * side :][:, :side] = cv2.resize(depth_patch, (side, side))
     return picture
 
 

@@ -115,8 +115,8 @@ class Association:
         classes, places, _ = self._read(others)
         nothing = np.full(len(places), np.nan)
         if name == self._class_map:
-            odds = self._class_odds(others, places)
-            return Prediction(odds.astype(np.float32), nothing, nothing)
+            probabilities = self._class_probabilities(others, places)
+            return Prediction(probabilities.astype(np.float32), nothing, nothing)
         code = self._scalars[name]
         place, spread = self.moments.predict(classes, places, list(self._scalars).index(name))
         if self.readout == "hebbian":
@@ -179,13 +179,17 @@ class Association:
     def _recall(self, name: str, activities: Activities) -> Array:
         return self.activate(activities) @ self._prototypes()[name]
 
-    def _class_odds(self, activities: Activities, places: Array) -> Array:
+    def _class_probabilities(self, activities: Activities, places: Array) -> Array:
         assert self._class_map is not None
-        odds = self.moments.classify(places)
-        odds = np.pad(odds, ((0, 0), (0, self._neurons(self._class_map) - odds.shape[1])))
+        probabilities = self.moments.classify(places)
+        probabilities = np.pad(
+            probabilities, ((0, 0), (0, self._neurons(self._class_map) - probabilities.shape[1]))
+        )
         if self.readout == "linear":
-            return odds
-        recalled = self._recall(self._class_map, activities) * odds.any(axis=1, keepdims=True)
+            return probabilities
+        recalled = self._recall(self._class_map, activities) * probabilities.any(
+            axis=1, keepdims=True
+        )
         return recalled / np.maximum(recalled.sum(axis=1, keepdims=True), 1e-30)
 
 

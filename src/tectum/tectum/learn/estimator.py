@@ -102,7 +102,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             delattr(self, name)
 
     def _begin(self) -> None:
-        """Check the settings and make the core, if this is the first lesson."""
+        """Check the settings and make the core, if this is the first batch."""
         if not self._has_learnt:
             self._validate_params()
             check_shape(self.shape)

@@ -78,8 +78,8 @@ class LocalMoments:
             surprise = np.einsum("ni,nij,nj->n", offset, np.linalg.inv(shape), offset)
             fits = (surprise < 2 * STRANGE**2) & present.any(axis=1)
             scores[fits, kind] = -0.5 * (surprise + np.linalg.slogdet(shape)[1])[fits]
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-1e9))
-        return odds / np.maximum(odds.sum(axis=1, keepdims=True), 1)
+        likelihoods = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-1e9))
+        return likelihoods / np.maximum(likelihoods.sum(axis=1, keepdims=True), 1)
 
     def _known(self) -> Array:
         return np.flatnonzero(self.sums[:, :, 0, 0].sum(axis=1) >= LEAST_SAMPLES)

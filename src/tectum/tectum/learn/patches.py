@@ -8,7 +8,7 @@ from tectum.learn.device import Device, Tensor
 from tectum.learn.kohonen import Sheet
 from tectum.records import Array
 
-LESSONS = 40_000
+TRAINING_STEPS = 40_000
 """Patches that the maps learn from, in all."""
 THRESHOLD = 0.25
 CONTRAST_FLOOR = 0.3
@@ -56,12 +56,12 @@ class PatchLayer:
         """Once, from the first images: the read-out above needs the layer to stand still."""
         random = np.random.default_rng(seed)
         self.scale = float(images.std()) or 1.0
-        lessons = max(LESSONS // len(self.filters), 20 * self.filters.shape[2])
+        draws = max(TRAINING_STEPS // len(self.filters), 20 * self.filters.shape[2])
         for number in range(len(self.filters)):
-            places = random.integers(len(self._index), size=lessons) if self.shared else number
-            raw = images[random.integers(len(images), size=lessons)[:, None], self._index[places]]
+            places = random.integers(len(self._index), size=draws) if self.shared else number
+            raw = images[random.integers(len(images), size=draws)[:, None], self._index[places]]
             patches = _turned(self._contrast(raw)[0], self._sides, random)
-            spread, axes = np.linalg.eigh(patches.T.astype(float) @ patches / lessons)
+            spread, axes = np.linalg.eigh(patches.T.astype(float) @ patches / draws)
             whiten = axes / np.sqrt(spread + WHITENING_FLOOR * spread.mean() + 1e-12) @ axes.T
             white = (patches @ whiten).astype("f4")
             strength = np.linalg.norm(white, axis=1, keepdims=True)

@@ -20,7 +20,7 @@ class Expectation:
     box: Box
     drift: Box
     """Pixels a second of each edge."""
-    odds: float
+    logit: float
     """The mean log-odds of its latest sightings, without any context."""
     presence: float
     """The share of the latest moments in which it was seen."""

@@ -30,7 +30,7 @@ class Hand:
     """0 or 1."""
     box: Box
     position: Point
-    relief: Picture
+    depth_patch: Picture
     """Metres behind its middle, on a grid of fixed pitch whatever its distance; NaN beside it."""
 
 

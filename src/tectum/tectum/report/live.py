@@ -142,8 +142,8 @@ class LivePage:
         kind = next((name for name in TARGETS if name in fields), "track")
         if not 0 <= (number := int(fields[kind])) < 2**62:
             raise ValueError(number)
-        lesson = asyncio.wrap_future(self._board.teach(check_label(label), kind, number))
+        teaching = asyncio.wrap_future(self._board.teach(check_label(label), kind, number))
         try:
-            return await asyncio.wait_for(lesson, TEACHING_SECONDS)
+            return await asyncio.wait_for(teaching, TEACHING_SECONDS)
         except asyncio.TimeoutError:
             raise TectumError("the recognizer does not answer; check its node") from None

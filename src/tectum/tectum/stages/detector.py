@@ -24,7 +24,7 @@ from tectum.stages.base import (
 )
 from tectum.vision.context.scores import ScoreScale
 from tectum.vision.detection.detector import Detector
-from tectum.vision.detection.features import Backbone, Sight, shared_backbone, working_size
+from tectum.vision.detection.features import Backbone, FeatureMaps, shared_backbone, working_size
 from tectum.vision.detection.finding import Findings, detect, rescore
 from tectum.vision.detection.hog import HogHead
 from tectum.vision.detection.selection import Cells
@@ -93,9 +93,11 @@ class DetectorStage(Stage[DetectorSettings]):
                 for x in objects
             ]
         boxes = np.vstack([np.empty((0, 4)), *(x.cells.boxes for x in parts)])
-        odds = np.concatenate([[], *(x.cells.odds for x in parts)])
+        logits = np.concatenate([[], *(x.cells.logits for x in parts)])
         gains = np.concatenate([[], *(x.gains for x in parts)])
-        confidence = Confidence(frame.header, priors.lens, boxes, expit(odds), expit(odds + gains))
+        confidence = Confidence(
+            frame.header, priors.lens, boxes, expit(logits), expit(logits + gains)
+        )
         return ObjectArray(frame.header, tuple(objects)), confidence
 
     def _detect(self, image: Array, priors: Priors, depth: Depth) -> Iterator[Findings]:
@@ -105,12 +107,15 @@ class DetectorStage(Stage[DetectorSettings]):
             detectors.append(Detector("person", HogHead()))
         if detectors:
             image, scale = working_size(image)
-            sight, margin = Sight(image, self.settings.backbone()), self.settings.facing_margin
-            yield from (detect(x, sight, scale, priors, depth, margin) for x in detectors)
+            feature_maps, margin = (
+                FeatureMaps(image, self.settings.backbone()),
+                self.settings.facing_margin,
+            )
+            yield from (detect(x, feature_maps, scale, priors, depth, margin) for x in detectors)
 
     def _rescore(self, given: ObjectArray, priors: Priors, depth: Depth) -> Iterator[Findings]:
-        odds = self._scale.odds(np.array([x.score for x in given.objects], float))
-        cells = Cells(as_array([x.box for x in given.objects]), odds)
+        logits = self._scale.logits(np.array([x.score for x in given.objects], float))
+        cells = Cells(as_array([x.box for x in given.objects]), logits)
         labels = [x.label for x in given.objects]
         for label in dict.fromkeys(labels):
             own = cells.take(np.array([x == label for x in labels]))

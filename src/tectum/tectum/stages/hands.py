@@ -19,7 +19,7 @@ from tectum.vision.hands.signs import Signs
 HANDS = Topic("hands", Hands)
 BEFORE_THE_SENSOR = Volume(centre=(0, 0, 0.6), size=(0.8, 0.7, 0.9))
 ENOUGH_FOCAL = 260
-"""Pixels, at which one is as fine as a relief's cell at a metre."""
+"""Pixels, at which one is as fine as a depth patch's cell at a metre."""
 log = logging.getLogger(__name__)
 
 
@@ -67,7 +67,9 @@ class HandsStage(Stage[HandsSettings]):
         self._seconds, hands = seconds, self._find(frame, ranging)
         posture, score, event = None, 0.0, None
         if hands:
-            self._looks.append(self.signs.postures.identify({x.sensor: x.relief for x in hands}))
+            self._looks.append(
+                self.signs.postures.identify({x.sensor: x.depth_patch for x in hands})
+            )
             latest = list(self._looks)[-self.settings.frames :]
             posture, score = verdict([look for looks in latest for look in looks])
         else:

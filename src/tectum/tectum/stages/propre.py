@@ -157,13 +157,13 @@ def _classes(
     target: NeuralMap, code: ClassCode, outlook: Outlook
 ) -> tuple[Array, NeuralMap, Array]:
     labels = code.index(ClassCode(target.axis.labels).decode(target.activity[:, 0])[0])
-    odds = np.zeros((len(labels), len(code.labels) + 1))
+    logits = np.zeros((len(labels), len(code.labels) + 1))
     known = min(outlook.expected.shape[1], len(code.labels))
-    odds[:, :known] = np.nan_to_num(outlook.expected[:, :known])
-    surprise = -np.log(np.maximum(odds[np.arange(len(labels)), labels], 1e-6))
-    surprise[(labels < 0) | ~odds.any(axis=1)] = np.nan
+    logits[:, :known] = np.nan_to_num(outlook.expected[:, :known])
+    surprise = -np.log(np.maximum(logits[np.arange(len(labels)), labels], 1e-6))
+    surprise[(labels < 0) | ~logits.any(axis=1)] = np.nan
     return (
         labels,
-        replace(target, axis=code.axis, activity=odds[:, None, :-1].astype("f4")),
+        replace(target, axis=code.axis, activity=logits[:, None, :-1].astype("f4")),
         surprise,
     )

@@ -7,14 +7,14 @@ from tectum.records import UNKNOWN, Array, Depth, Frame, Object, ObjectArray, St
 from tectum.stages.base import DEPTH, FRAME, RECOGNIZED, TRACKS, Settings, Stage, Topic, fixed
 from tectum.vision.recognition.cues import CueName, Describer
 from tectum.vision.recognition.gallery import Learner
-from tectum.vision.recognition.recognizer import Acquaintance, Recognizer, verdict
+from tectum.vision.recognition.recognizer import Recognizer, TrackEvidence, verdict
 from tectum.vision.recognition.strangers import Strangers
 from tectum.vision.recognition.views import view_of
 
 STRANGERS = Topic("strangers", StrangerArray)
 FORGET_AFTER = 300
 """Frames."""
-ACQUAINTED = 5
+CONFIRMED = 5
 """Sightings after which an unknown track is no flicker."""
 
 
@@ -44,7 +44,7 @@ class RecognizerStage(Stage[RecognizerSettings]):
 
     def setup(self) -> None:
         self.recognizer, self.strangers = self.settings.recognizer(), Strangers()
-        self._tracks: dict[int, Acquaintance] = {}
+        self._tracks: dict[int, TrackEvidence] = {}
         self._frame = 0
 
     def prepare(self) -> None:
@@ -67,13 +67,13 @@ class RecognizerStage(Stage[RecognizerSettings]):
         }
         nameless = {x.id: x for x in tracks.objects if x.label == UNKNOWN}
         for number in nameless:
-            track = self._tracks.setdefault(number, Acquaintance())
+            track = self._tracks.setdefault(number, TrackEvidence())
             track.seen_at, track.sightings = self._frame, track.sightings + 1
         if self.recognizer.gallery.names:
             self._look(frame.image, nameless)
         named = tuple(self._named(x) if x.id in nameless else x for x in tracks.objects)
         for found in (x for x in named if x.label == UNKNOWN):
-            if self._tracks[found.id].sightings == (ACQUAINTED if frame.follows else 1):
+            if self._tracks[found.id].sightings == (CONFIRMED if frame.follows else 1):
                 self.strangers.meet(view_of(frame.image, found))
         return ObjectArray(tracks.header, named), StrangerArray(
             tracks.header, self.strangers.returning

@@ -19,7 +19,7 @@ from tectum.records import Array, Capture, View
 from tectum.stages.base import DEPTH, TRACKS
 from tectum.stages.recognizer import RecognizerSettings
 from tectum.vision.recognition.targets import at_pixel, central
-from tectum.vision.recognition.view_collector import Lesson
+from tectum.vision.recognition.view_collector import ViewCollector
 from tectum.vision.recognition.views import view_of_cloud, view_of_photo
 
 MASK_ENDINGS = ("_mask", ".mask", "-mask")
@@ -96,12 +96,12 @@ class Teacher:
 
     def _watch(self, captures: Iterable[Capture], framing: Framing) -> list[View]:
         pipeline = Pipeline(self._config, self.memory, only=FINDING)
-        lesson = Lesson("", at_pixel(*framing.pixel) if framing.pixel else central())
+        collector = ViewCollector("", at_pixel(*framing.pixel) if framing.pixel else central())
         for result in map(pipeline.process, captures):
-            lesson.watch(
+            collector.watch(
                 result.frame, result.records[DEPTH.name], result.records[TRACKS.name].objects
             )
-        return lesson.views(framing.views)
+        return collector.views(framing.views)
 
 
 def expand(path: Path) -> Sequence[Path]:

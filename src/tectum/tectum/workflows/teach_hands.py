@@ -23,7 +23,7 @@ from tectum.records import Array, Camera, Capture
 from tectum.stages.hands import HANDS, HandsSettings
 from tectum.vision.hands.cutting import cut_hand
 from tectum.vision.hands.gestures import check_path
-from tectum.vision.hands.signs import COORDINATES, Sign, gesture_sign, posture_signs
+from tectum.vision.hands.signs import COORDINATES, PATCH, Sign, gesture_sign, posture_signs
 
 KINECT_FOCAL = 575.0
 """Pixels; taken for a depth image that comes without a calibration."""
@@ -79,7 +79,7 @@ class HandTeacher:
                 raise TectumError(
                     "the nearest thing is not of a hand's size; check the units and calibration"
                 )
-            return [{"relief 0": hand.relief}]
+            return [{f"{PATCH} 0": hand.depth_patch}]
 
     def watch(self, captures: Iterable[Capture], *, gesture: bool = False) -> list[Sign]:
         """The same, of frames as they come."""

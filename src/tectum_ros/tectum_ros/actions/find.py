@@ -14,7 +14,7 @@ from tectum.pipeline.runner import Result
 from tectum.records import NANOSECONDS, ObjectArray
 from tectum.stages.base import OBJECTS
 from tectum.vision.tracking.search import Search
-from tectum_ros.actions.goals import Errand, Errands
+from tectum_ros.actions.goals import GoalHandler, GoalServer
 from tectum_ros.messages import build
 from tectum_ros.outputs.records import tf_prefix
 from tectum_ros.worker import BACKLOG
@@ -22,9 +22,9 @@ from tectum_ros.worker import BACKLOG
 SAME_CLOCK_NS = 10 * NANOSECONDS
 
 
-def finding(node: Node, target_frame: str) -> Errands:
+def finding(node: Node, target_frame: str) -> GoalServer:
     prefix = tf_prefix(node)
-    return Errands(
+    return GoalServer(
         node,
         "tectum_msgs/action/Find",
         "find",
@@ -32,7 +32,7 @@ def finding(node: Node, target_frame: str) -> Errands:
     )
 
 
-class _Find(Errand):
+class _Find(GoalHandler):
     def __init__(self, label: str, timeout: float, prefix: str, target_frame: str) -> None:
         super().__init__(timeout)
         self._search, self._prefix = Search(label), prefix

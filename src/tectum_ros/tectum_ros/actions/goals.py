@@ -20,7 +20,7 @@ MOST_GOALS = 16
 log = logging.getLogger("tectum.actions")
 
 
-class Errand(ABC):
+class GoalHandler(ABC):
     """One goal. `watch` runs in the worker's thread, and the rest in the executor's."""
 
     def __init__(self, seconds: float) -> None:
@@ -43,7 +43,7 @@ class Errand(ABC):
         return {}
 
 
-class Errands:
+class GoalServer:
     """An action server whose results all have `success` and `message`.
 
     It serves while its node's `is_active` holds. Results are sent by the executor, which must
@@ -51,10 +51,10 @@ class Errands:
     """
 
     def __init__(
-        self, node: Node, type_name: str, name: str, begin: Callable[[Any], Errand]
+        self, node: Node, type_name: str, name: str, begin: Callable[[Any], GoalHandler]
     ) -> None:
         self._node, self._begin, self._type = node, begin, message_class(type_name)
-        self._open: list[tuple[Any, Errand]] = []
+        self._open: list[tuple[Any, GoalHandler]] = []
         self._outcomes: dict[bytes, dict[str, Any]] = {}
         self._server = ActionServer(
             node,
@@ -70,8 +70,8 @@ class Errands:
         self._timer.cancel()
 
     def watch(self, result: Result) -> None:
-        for _, errand in self._open:
-            errand.watch(result)
+        for _, handler in self._open:
+            handler.watch(result)
 
     def abort_all(self) -> None:
         for goal, _ in self._open:
@@ -93,20 +93,20 @@ class Errands:
             self._end(goal, {"message": str(error)})
 
     def _tick(self) -> None:
-        for goal, errand in self._open:
-            left = errand.deadline - time.monotonic()
+        for goal, handler in self._open:
+            left = handler.deadline - time.monotonic()
             if goal.is_cancel_requested:
                 self._end(goal, {"message": "cancelled"})
-            elif left <= 0 or errand.ready():
+            elif left <= 0 or handler.ready():
                 try:
-                    self._end(goal, {"success": True, **errand.finish()})
+                    self._end(goal, {"success": True, **handler.finish()})
                 except TectumError as error:
                     self._end(goal, {"message": str(error)})
                 except Exception as error:  # one goal must not end the node
                     log.exception("a goal failed")
                     self._end(goal, {"message": repr(error)})
             else:
-                goal.publish_feedback(self._type.Feedback(seconds_left=left, **errand.feedback()))
+                goal.publish_feedback(self._type.Feedback(seconds_left=left, **handler.feedback()))
         if not self._open:
             self._timer.cancel()
 

@@ -13,7 +13,7 @@ from tectum.memory.store import OF_HANDS, OF_OBJECTS, Memory
 from tectum_ros.messages import message_class
 
 
-class Catalogue:
+class MemoryServices:
     """Of `objects` or of `hands`, which may share a label and still be two things."""
 
     def __init__(self, node: Node, prefix: str, memory: Memory) -> None:

@@ -15,10 +15,10 @@ from tectum.pipeline.runner import Result
 from tectum.stages.base import DEPTH, RECOGNIZED
 from tectum.stages.recognizer import RecognizerStage
 from tectum.vision.recognition import targets
-from tectum.vision.recognition.view_collector import Lesson
+from tectum.vision.recognition.view_collector import ViewCollector
 from tectum_ros import messages
-from tectum_ros.actions.goals import Errand, Errands
-from tectum_ros.actions.memory_services import Catalogue
+from tectum_ros.actions.goals import GoalHandler, GoalServer
+from tectum_ros.actions.memory_services import MemoryServices
 
 MOST_VIEWS = 100
 
@@ -29,24 +29,24 @@ class Teaching:
     def __init__(self, node: Node, stage: RecognizerStage, memory: Memory) -> None:
         self._node, self._stage, self._memory = node, stage, memory
         self._clicked: Any = None
-        self._errands = Errands(node, "tectum_msgs/action/Teach", "teach", self._begin)
+        self._goals = GoalServer(node, "tectum_msgs/action/Teach", "teach", self._begin)
         self._clicks = messages.subscription(
             node, "geometry_msgs/PointStamped", "/clicked_point", partial(setattr, self, "_clicked")
         )
-        self._catalogue = Catalogue(node, "objects", memory)
-        self.watch, self.abort_all = self._errands.watch, self._errands.abort_all
+        self._services = MemoryServices(node, "objects", memory)
+        self.watch, self.abort_all = self._goals.watch, self._goals.abort_all
 
     def close(self) -> None:
-        self._errands.close()
+        self._goals.close()
         self._node.destroy_subscription(self._clicks)
-        self._catalogue.close()
+        self._services.close()
 
-    def _begin(self, goal: Any) -> Errand:
-        lesson = Lesson(check_label(goal.label), self._choice(goal))
+    def _begin(self, goal: Any) -> GoalHandler:
+        collector = ViewCollector(check_label(goal.label), self._choice(goal))
         if not 0 < goal.views <= MOST_VIEWS:
             raise TectumError(f"views is {goal.views}; give 1 to {MOST_VIEWS}")
         stranger = goal.id if goal.target == goal.STRANGER else None
-        return _Teach(lesson, goal.seconds, goal.views, stranger, self._stage, self._memory)
+        return _Teach(collector, goal.seconds, goal.views, stranger, self._stage, self._memory)
 
     def _choice(self, goal: Any) -> targets.Choice:
         if goal.target > goal.STRANGER:
@@ -66,10 +66,10 @@ class Teaching:
         )
 
 
-class _Teach(Errand):
+class _Teach(GoalHandler):
     def __init__(
         self,
-        lesson: Lesson,
+        collector: ViewCollector,
         seconds: float,
         views: int,
         stranger: int | None,
@@ -77,24 +77,24 @@ class _Teach(Errand):
         memory: Memory,
     ) -> None:
         super().__init__(seconds)
-        self._lesson, self._wanted, self._stranger = lesson, views, stranger
+        self._collector, self._wanted, self._stranger = collector, views, stranger
         self._stage, self._memory = stage, memory
 
     def watch(self, result: Result) -> None:
-        self._lesson.watch(
+        self._collector.watch(
             result.frame, result.records[DEPTH.name], result.records[RECOGNIZED.name].objects
         )
 
     def ready(self) -> bool:
-        return self._stranger is not None or len(self._lesson) >= self._wanted
+        return self._stranger is not None or len(self._collector) >= self._wanted
 
     def feedback(self) -> dict[str, Any]:
-        return {"views": len(self._lesson)}
+        return {"views": len(self._collector)}
 
     def finish(self) -> dict[str, Any]:
-        label, recognizer = self._lesson.label, self._stage.recognizer
+        label, recognizer = self._collector.label, self._stage.recognizer
         if self._stranger is None:
-            views = self._lesson.views(self._wanted)
+            views = self._collector.views(self._wanted)
         elif not (
             views := [replace(x, label=label) for x in self._stage.strangers.views(self._stranger)]
         ):
@@ -104,6 +104,6 @@ class _Teach(Errand):
         message = f"Taught {label} from {counted(len(views), 'view')}."
         message += f" It is confusingly like {', '.join(alike)}." * bool(alike)
         message += " It was lost from view before the end." * (
-            self._lesson.lost and self._stranger is None
+            self._collector.lost and self._stranger is None
         )
         return {"message": message, "views": len(views), "alike": alike}

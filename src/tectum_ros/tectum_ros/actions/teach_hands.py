@@ -10,26 +10,26 @@ from tectum.pipeline.runner import Result
 from tectum.records import Hands
 from tectum.stages.hands import HANDS
 from tectum.vision.hands.signs import gesture_sign, posture_signs
-from tectum_ros.actions.goals import Errand, Errands
-from tectum_ros.actions.memory_services import Catalogue
+from tectum_ros.actions.goals import GoalHandler, GoalServer
+from tectum_ros.actions.memory_services import MemoryServices
 
 LONGEST_SECONDS = 30
 
 
 class HandTeaching:
     def __init__(self, node: Node, memory: Memory) -> None:
-        self._errands = Errands(
+        self._goals = GoalServer(
             node, "tectum_msgs/action/Teach", "hands/teach", lambda goal: _Teach(goal, memory)
         )
-        self._catalogue = Catalogue(node, "hands", memory)
-        self.watch, self.abort_all = self._errands.watch, self._errands.abort_all
+        self._services = MemoryServices(node, "hands", memory)
+        self.watch, self.abort_all = self._goals.watch, self._goals.abort_all
 
     def close(self) -> None:
-        self._errands.close()
-        self._catalogue.close()
+        self._goals.close()
+        self._services.close()
 
 
-class _Teach(Errand):
+class _Teach(GoalHandler):
     def __init__(self, goal: Any, memory: Memory) -> None:
         super().__init__(goal.seconds)
         if goal.target not in (goal.CENTRAL, goal.POSTURE, goal.GESTURE):

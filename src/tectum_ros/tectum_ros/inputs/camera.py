@@ -12,8 +12,8 @@ from rclpy.node import Node
 
 from tectum.errors import TectumError
 from tectum.io.ros.bundle import Bundle
-from tectum.io.ros.publishers import outlets
-from tectum.io.ros.synchronizer import Pairer
+from tectum.io.ros.publishers import publishers_of
+from tectum.io.ros.synchronizer import Synchronizer
 from tectum.io.ros.topics import CLOUD, NONE, ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message
 from tectum.stages.base import Topic
@@ -51,11 +51,13 @@ class CameraInput:
         self._depth_alone, self._depth_scale = depth_alone, depth_scale
         self._recorded = {f"/{topic.lstrip('/')}" for topic in recorded}
         self._node, self._target_frame = node, target_frame
-        self._own_topics = {outlet.topic for x in outputs for outlet in outlets(x.name, x.record)}
+        self._own_topics = {
+            publisher.topic for x in outputs for publisher in publishers_of(x.name, x.record)
+        }
         self._given = {r: t if t == NONE else node.resolve_topic_name(t) for r, t in given.items()}
         self._links, self._deliver = links, deliver
         self._patience = PATIENCE if given.get("detections", NONE) == NONE else BOX_PATIENCE
-        self._pairer: Pairer | None = None
+        self._synchronizer: Synchronizer | None = None
         self._subscriptions: dict[str, tuple[Feed, Any]] = {}
         self._candidates: dict[str, Feed] = {}
         self._last_image, self._last_look = time.monotonic(), 0.0
@@ -65,7 +67,11 @@ class CameraInput:
     @property
     def problems(self) -> list[str]:
         return (
-            [self._complaint] if self._complaint else self._pairer.problems if self._pairer else []
+            [self._complaint]
+            if self._complaint
+            else self._synchronizer.problems
+            if self._synchronizer
+            else []
         )
 
     def rates(self) -> Iterator[tuple[str, Feed, float]]:
@@ -76,7 +82,7 @@ class CameraInput:
     def poll(self) -> None:
         now = time.monotonic()
         if (
-            self._pairer
+            self._synchronizer
             and now - self._last_image < PATIENCE
             and now - self._last_look < LOOK_INTERVAL
         ):
@@ -92,8 +98,8 @@ class CameraInput:
                 self._follow(feeds)
             self._candidates = feeds
             self._complain(self._fault_of(feeds))
-        if self._pairer and time.monotonic() - self._last_image > self._patience:
-            for bundle in self._pairer.flush():
+        if self._synchronizer and time.monotonic() - self._last_image > self._patience:
+            for bundle in self._synchronizer.flush():
                 self._deliver(bundle)
 
     def close(self) -> None:
@@ -111,7 +117,7 @@ class CameraInput:
                 f"it, as in {SYNTAX.format(role='image', topic=min(elsewhere))}"
             )
         # A camera in use stays chosen, whatever other images appear.
-        current = self._pairer and self._pairer.topics["image"]
+        current = self._synchronizer and self._synchronizer.topics["image"]
         pinned = {"image": current} if current and current in types else {}
         topics = choose_topics(types, pinned | self._given, SYNTAX, depth_alone=self._depth_alone)
         for package in {types[topic].partition("/")[0] for topic in topics.values()}:
@@ -144,26 +150,26 @@ class CameraInput:
     def _follow(self, feeds: Mapping[str, Feed]) -> None:
         topics = {role: feed.topic for role, feed in feeds.items() if role in ROLES}
         # A stream that has gone keeps its subscription: it may come back, and the rest goes on.
-        if self._pairer is None or not topics.items() <= self._pairer.topics.items():
+        if self._synchronizer is None or not topics.items() <= self._synchronizer.topics.items():
             self.close()
-            self._pairer = Pairer(
+            self._synchronizer = Synchronizer(
                 topics, self._patience, self._target_frame, self._links, self._depth_scale
             )
             self._arrivals = {role: deque(maxlen=200) for role in topics}
             log.info("using %s", ", ".join(f"{topic} as {role}" for role, topic in topics.items()))
-        self._pairer.expects_tf = self._node.count_publishers(feeds["tf"].topic) > 0
+        self._synchronizer.expects_tf = self._node.count_publishers(feeds["tf"].topic) > 0
         for role, feed in feeds.items():
             depth = 100 if role.startswith("tf") else 5
             feed.follow(self._node, self._subscriptions, role, partial(self._take, role), depth)
 
     def _take(self, role: str, message: Message) -> None:
-        assert self._pairer is not None
+        assert self._synchronizer is not None
         if role in self._arrivals:
             self._arrivals[role].append(time.monotonic())
         if role == "image":
             self._last_image = time.monotonic()
         try:
-            for bundle in self._pairer.add(role, message):
+            for bundle in self._synchronizer.add(role, message):
                 self._deliver(bundle)
         except TectumError as error:
             log.warning("a %s message is skipped: %s", role, error)

@@ -12,7 +12,7 @@ from tectum.pipeline.runner import Pipeline
 from tectum_ros import messages
 
 
-class Gate:
+class FrameBarrier:
     """Watches the ends of the pipeline. With all stages in this node it never holds anything up."""
 
     def __init__(self, node: Node, pipeline: Pipeline) -> None:

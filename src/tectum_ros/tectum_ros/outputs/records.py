@@ -5,7 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from tectum.io.ros.publishers import outlets
+from tectum.io.ros.publishers import publishers_of
 from tectum.stages.base import Topic
 from tectum_ros import messages
 
@@ -23,8 +23,8 @@ class Outputs:
         prefix = tf_prefix(node)
         self._publishers = {
             topic.name: [
-                (outlet, messages.publisher(node, outlet.type, outlet.topic))
-                for outlet in outlets(topic.name, topic.record, prefix)
+                (spec, messages.publisher(node, spec.type, spec.topic))
+                for spec in publishers_of(topic.name, topic.record, prefix)
             ]
             for topic in topics
         }
@@ -32,9 +32,9 @@ class Outputs:
     def publish(self, records: Mapping[str, Any]) -> None:
         groups = self._publishers.values()
         # The records go first: other stages wait for them, and nothing waits for a view.
-        for outlet, publisher in [g[0] for g in groups] + [x for g in groups for x in g[1:]]:
+        for spec, publisher in [g[0] for g in groups] + [x for g in groups for x in g[1:]]:
             if publisher.get_subscription_count() and (
-                message := outlet.make(records, messages.build)
+                message := spec.make(records, messages.build)
             ):
                 publisher.publish(message)
 

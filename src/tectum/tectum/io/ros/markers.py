@@ -99,7 +99,7 @@ def hand_markers(found: Hands, build: Build) -> Message:
 
 
 def map_markers(neural_map: NeuralMap, name: str, build: Build) -> Message:
-    """All objects' activity as a relief, on a panel that floats above the camera."""
+    """All objects' activity as a height field, on a panel that floats above the camera."""
     activity = neural_map.activity.max(axis=0, initial=0)
     markers = _Markers(neural_map.header, build)
     if activity.size:

@@ -25,7 +25,7 @@ Records = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Outlet:
+class Publisher:
     """A topic, and how to make its message from one frame's records. It may give None."""
 
     topic: str
@@ -33,13 +33,13 @@ class Outlet:
     make: Callable[[Records, Build], Message | None]
 
 
-def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
+def publishers_of(name: str, record: type, tf_prefix: str = "") -> list[Publisher]:
     """All topics of the record called `name`; the first carries the record itself."""
 
-    def view(suffix: str, kind: str, make: Callable[[Any, Build], Message | None]) -> Outlet:
-        return Outlet(name + suffix, kind, lambda records, build: make(records[name], build))
+    def view(suffix: str, kind: str, make: Callable[[Any, Build], Message | None]) -> Publisher:
+        return Publisher(name + suffix, kind, lambda records, build: make(records[name], build))
 
-    def image(suffix: str, draw: Callable[[Any], Array | None]) -> Outlet:
+    def image(suffix: str, draw: Callable[[Any], Array | None]) -> Publisher:
         return view(suffix, "sensor_msgs/Image", lambda x, build: _image(draw(x), x, build))
 
     def annotated(records: Records, build: Build) -> Message | None:
@@ -56,7 +56,7 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
         # Pixel boxes belong to the image, whichever frame the 3D results are given in.
         return markers.detections_2d(records[name], records["frame"].header, build)
 
-    def relief(neural_map: NeuralMap, build: Build) -> Message:
+    def panel(neural_map: NeuralMap, build: Build) -> Message:
         return markers.map_markers(neural_map, name, build)
 
     def frames(records: Records, build: Build) -> Message | None:
@@ -65,7 +65,7 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
 
     info = view("/camera_info", "sensor_msgs/CameraInfo", _camera_info)
     boxes = view("/markers", "visualization_msgs/MarkerArray", markers.object_markers)
-    views: dict[type, list[Outlet]] = {
+    views: dict[type, list[Publisher]] = {
         Frame: [image("/image", lambda frame: frame.image), info],
         Depth: [
             image("/image", lambda depth: depth.metres),
@@ -75,29 +75,29 @@ def outlets(name: str, record: type, tf_prefix: str = "") -> list[Outlet]:
             info,
         ],
         Saliency: [image("/image", drawing.saliency_picture)],
-        Priors: [Outlet(f"{name}/image", "sensor_msgs/Image", prior)],
+        Priors: [Publisher(f"{name}/image", "sensor_msgs/Image", prior)],
         Confidence: [
             image("/image", drawing.confidence_picture),
             image("/without_priors", partial(drawing.confidence_picture, before=True)),
         ],
         NeuralMap: [
             image("/image", drawing.map_picture),
-            view("/markers", "visualization_msgs/MarkerArray", relief),
+            view("/markers", "visualization_msgs/MarkerArray", panel),
         ],
         ObjectArray: [boxes],
         Hands: [
             view("/events", "tectum_msgs/HandEvent", _event),
             view("/markers", "visualization_msgs/MarkerArray", markers.hand_markers),
-            Outlet(f"{name}/image", "sensor_msgs/Image", hands),
+            Publisher(f"{name}/image", "sensor_msgs/Image", hands),
         ],
     }
     if name == "objects":
         views[ObjectArray] += [
-            Outlet(f"{name}/detections_2d", "vision_msgs/Detection2DArray", boxes_2d),
+            Publisher(f"{name}/detections_2d", "vision_msgs/Detection2DArray", boxes_2d),
             view("/detections_3d", "vision_msgs/Detection3DArray", markers.detections_3d),
             view("/cloud", "sensor_msgs/PointCloud2", markers.object_cloud),
-            Outlet(f"{name}/image", "sensor_msgs/Image", annotated),
-            Outlet("/tf", "tf2_msgs/TFMessage", frames),
+            Publisher(f"{name}/image", "sensor_msgs/Image", annotated),
+            Publisher("/tf", "tf2_msgs/TFMessage", frames),
         ]
     return [view("", wire.message_type(record), wire.to_message), *views.get(record, [])]
 

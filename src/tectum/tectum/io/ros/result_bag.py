@@ -17,12 +17,14 @@ def write_results_bag(
     wanted = []
     for name, record in topics:
         wire.register(record)
-        wanted += publishers.outlets(name, record)
+        wanted += publishers.publishers_of(name, record)
 
     def add(header: Header, records: Mapping[str, Any]) -> None:
-        for outlet in wanted:
-            if (message := outlet.make(records, types.build)) is not None:
-                bag.write([recording.Recorded.of("/" + outlet.topic.lstrip("/"), header, message)])
+        for publisher in wanted:
+            if (message := publisher.make(records, types.build)) is not None:
+                bag.write(
+                    [recording.Recorded.of("/" + publisher.topic.lstrip("/"), header, message)]
+                )
 
     with recording.write_bag(path) as bag:
         yield add

@@ -42,7 +42,7 @@ class _Stream:
         return min(self.queue, key=lambda entry: abs(entry[0] - stamp), default=None)
 
 
-class Pairer:
+class Synchronizer:
     """Takes messages as they come, and gives each image its partners, calibration and pose.
 
     An image waits `patience` seconds for what it lacks. What did not come is then not waited for

@@ -18,7 +18,7 @@ from tectum.io.ros.recording import TRUTH_TOPIC, Recorded
 from tectum.io.ros.salvage import unpacked_message
 from tectum.io.ros.signals import Sampler
 from tectum.io.ros.storage import Storage
-from tectum.io.ros.synchronizer import Pairer
+from tectum.io.ros.synchronizer import Synchronizer
 from tectum.io.ros.topics import ROLES, TF_TYPES, choose_topics
 from tectum.io.ros.types import Message, from_ros1, serialize, typestore
 from tectum.io.sources.base import Source, SourceOptions, usual_rate
@@ -186,17 +186,17 @@ class Bag(Source):
         roles, transforms = [*self.topics.items()], self._tf_topics()
         roles += [("tf_static" if "static" in name else "tf", name) for name in transforms]
         target, links = self.options.target_frame, self.options.links
-        pairer = Pairer(self.topics, PATIENCE, target, links, depth_scale)
-        pairer.expects_tf = any(role == "tf" for role, _ in roles)
+        synchronizer = Synchronizer(self.topics, PATIENCE, target, links, depth_scale)
+        synchronizer.expects_tf = any(role == "tf" for role, _ in roles)
         for mount in mounts:
-            yield from pairer.add("tf_static", mount)
+            yield from synchronizer.add("tf_static", mount)
         for topic, message in self.messages({topic for _, topic in roles}):
             for role in (role for role, name in roles if name == topic):
                 try:
-                    yield from pairer.add(role, message)
+                    yield from synchronizer.add(role, message)
                 except TectumError as error:
                     log.warning("a message on %s is skipped: %s", topic, error)
-        yield from pairer.flush()
+        yield from synchronizer.flush()
 
     def _with_target(self, capture: Capture) -> Capture:
         return capture  # TF has given it

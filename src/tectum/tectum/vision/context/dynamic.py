@@ -36,28 +36,28 @@ class Belief:
         """Seconds since the detector's own last sighting."""
 
     @property
-    def odds(self) -> float:
+    def logit(self) -> float:
         return self._total / self.presence
 
-    def update(self, elapsed: float, odds: float | None) -> None:
+    def update(self, elapsed: float, logit: float | None) -> None:
         """Call once a frame, with None for a miss."""
         kept = math.exp(-max(elapsed, 1e-3) / MEMORY)
         self.presence, self._total = kept * self.presence, kept * self._total
         self.unseen += elapsed
-        if odds is not None:
-            self.presence, self._total = self.presence + 1 - kept, self._total + (1 - kept) * odds
-            self.unseen = 0.0 if odds > OWN_SIGHTING else self.unseen
+        if logit is not None:
+            self.presence, self._total = self.presence + 1 - kept, self._total + (1 - kept) * logit
+            self.unseen = 0.0 if logit > OWN_SIGHTING else self.unseen
 
-    def bridged_odds(self, last_odds: float, strength: float) -> float:
+    def bridged_logit(self, last_logit: float, strength: float) -> float:
         """Of a box that is only predicted. However sure the last sighting, it may have left."""
-        earned = BRIDGE_CAP * math.tanh(last_odds / BRIDGE_CAP) if last_odds > 0 else last_odds
+        earned = BRIDGE_CAP * math.tanh(last_logit / BRIDGE_CAP) if last_logit > 0 else last_logit
         doubt = BRIDGE_COST + BRIDGE_FADING * self.unseen - BRIDGE_YOUTH * math.log(self.presence)
         return earned - doubt / strength
 
 
 def steadiness(expected: Sequence[Expectation]) -> Array:
     """The probability that each track follows a real object, as far as the detector can tell."""
-    return expit([1.5 * x.odds + 3 * x.presence - 0.75 for x in expected])
+    return expit([1.5 * x.logit + 3 * x.presence - 0.75 for x in expected])
 
 
 def advanced(expected: Expectation, seconds: float) -> Expectation:
@@ -65,12 +65,12 @@ def advanced(expected: Expectation, seconds: float) -> Expectation:
     return replace(expected, box=tuple(edge + seconds * drift for edge, drift in edges))
 
 
-def dynamic_gain(boxes: Array, odds: Array, expected: Sequence[Expectation]) -> Array:
+def dynamic_gain(boxes: Array, logits: Array, expected: Sequence[Expectation]) -> Array:
     """Log-odds to add to these cells: they are drawn up towards what their track has earned."""
     if not expected or not len(boxes):
         return np.zeros(len(boxes))
     overlap = iou(boxes, as_array([x.box for x in expected]))
-    mean, presence = np.array([(x.odds, x.presence) for x in expected]).T
-    lift = PULL * presence / (presence + YOUTH) * (mean - odds[:, None]) + BONUS * presence
+    mean, presence = np.array([(x.logit, x.presence) for x in expected]).T
+    lift = PULL * presence / (presence + YOUTH) * (mean - logits[:, None]) + BONUS * presence
     nearness = ((overlap - NEAR) / (THERE - NEAR)).clip(0, 1)
     return (nearness * lift.clip(0, MOST_GAIN)).max(axis=1)

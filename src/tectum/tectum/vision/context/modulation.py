@@ -15,7 +15,7 @@ CROWDING, CROWDED = 2.5, 0.5
 def prior_gain(label: str, cells: Cells, priors: Priors, depth: Depth) -> Array:
     """What both priors add to the log-odds of a class's cells, which is to multiply the odds."""
     expected = [x for x in priors.expectations if x.label == label]
-    gain = priors.strength * dynamic_gain(cells.boxes, cells.odds, expected)
+    gain = priors.strength * dynamic_gain(cells.boxes, cells.logits, expected)
     for prior in priors.learnt:
         if prior.label == label and len(gain):
             gain += static_gain(cells.boxes, prior, priors.lens, depth)
@@ -50,5 +50,5 @@ def crowding(cells: Cells) -> Array:
     """
     size = areas(cells.boxes)
     shared = intersections(cells.boxes, cells.boxes) / np.minimum.outer(size, size).clip(1e-9)
-    covered = (shared * (cells.odds[:, None] < cells.odds)).max(axis=1, initial=0)
+    covered = (shared * (cells.logits[:, None] < cells.logits)).max(axis=1, initial=0)
     return CROWDING * ((covered - CROWDED) / (1 - CROWDED)).clip(0, 1)

@@ -29,7 +29,7 @@ class ScoreScale:
         self._largest = 0.0
         self._warned = False
 
-    def odds(self, scores: Array) -> Array:
+    def logits(self, scores: Array) -> Array:
         self._count += len(scores)
         self._improbable += int(np.count_nonzero(np.abs(scores - 0.5) > 0.5 + OVERSHOOT))
         self._huge += int(np.count_nonzero(np.abs(scores) > LARGEST_LOGIT))

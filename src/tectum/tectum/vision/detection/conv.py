@@ -7,7 +7,7 @@ import numpy as np
 
 from tectum.models.runtime import open_session
 from tectum.records import Array
-from tectum.vision.detection.features import CHANNELS, THREADS, Sight, cell_centres
+from tectum.vision.detection.features import CHANNELS, THREADS, FeatureMaps, cell_centres
 from tectum.vision.detection.selection import Cells, strongest
 
 LEVELS = (8, 16)
@@ -55,21 +55,21 @@ class ConvHead:
         self.weights = weights
         self._session: Any = None
 
-    def scan(self, sight: Sight) -> Cells:
+    def scan(self, feature_maps: FeatureMaps) -> Cells:
         inputs = {f"tap {n}": count for n, count in enumerate(CHANNELS)}
         if self._session is None:
             layers = _OnnxLayers(self.weights)
             graph = layers.graph.finished(inputs, head(layers, list(inputs)))
-            self._session = open_session(graph, sight.backbone.providers, THREADS)
-        outputs = self._session.run(None, dict(zip(inputs, sight.maps, strict=True)))
-        boxes, odds = [], []
+            self._session = open_session(graph, feature_maps.backbone.providers, THREADS)
+        outputs = self._session.run(None, dict(zip(inputs, feature_maps.maps, strict=True)))
+        boxes, logits = [], []
         for (maps,), stride in zip(outputs, LEVELS, strict=True):
             cells = maps.reshape(5, -1)
             chosen = strongest(cells[0])
             reach = REACH * stride * np.exp(cells[1:, chosen].T.clip(-6, 4)) * (-1, -1, 1, 1)
             boxes.append(np.tile(cell_centres(*maps.shape[1:], stride)[chosen], 2) + reach)
-            odds.append(cells[0, chosen])
-        return Cells(np.vstack(boxes), np.concatenate(odds, dtype=float))
+            logits.append(cells[0, chosen])
+        return Cells(np.vstack(boxes), np.concatenate(logits, dtype=float))
 
 
 class _OnnxLayers:

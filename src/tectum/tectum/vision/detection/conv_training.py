@@ -111,7 +111,7 @@ def _loss(outputs: Sequence[Tensor], crops: Sequence[Example]) -> Tensor:
     centres = torch.tensor(np.vstack(grids), dtype=torch.float32, device=device)
     strides = centres.new_tensor(np.repeat(LEVELS, list(map(len, grids))))
     cells = torch.cat([x.flatten(2) for x in outputs], dim=2).float().transpose(1, 2)
-    odds = cells[..., 0]
+    logits = cells[..., 0]
     reach = REACH * strides[:, None] * cells[..., 1:].clamp(-6, 4).exp()
     boxes = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], dim=2)
 
@@ -125,24 +125,26 @@ def _loss(outputs: Sequence[Tensor], crops: Sequence[Example]) -> Tensor:
     with torch.no_grad():
         truth, crop, inside = stacked([x.boxes for x in crops])
         overlap = _overlap(boxes[crop], truth)[0] * inside
-        merit = odds[crop].sigmoid().sqrt() * overlap**6
+        merit = logits[crop].sigmoid().sqrt() * overlap**6
         best, cell = merit.topk(CELLS_A_BOX, dim=1)
         fit = overlap.gather(1, cell)
         wanted = best / best[:, :1].clamp(min=1e-30) * fit.amax(dim=1, keepdim=True)
         crop = crop[:, None].expand_as(cell)
         # A cell that two boxes want goes to the one that it fits better.
-        place = crop * odds.shape[1] + cell
-        claim = fit.new_zeros(odds.numel()).scatter_reduce(0, place.ravel(), fit.ravel(), "amax")
+        place = crop * logits.shape[1] + cell
+        claim = fit.new_zeros(logits.numel()).scatter_reduce(0, place.ravel(), fit.ravel(), "amax")
         won = (fit > 0) & (fit == claim[place])
         crop = crop[won]
         cell = cell[won]
         wanted = wanted[won]
         truth = truth.expand(-1, CELLS_A_BOX, 4)[won]
-        target = torch.zeros_like(odds).index_put((crop, cell), wanted)
+        target = torch.zeros_like(logits).index_put((crop, cell), wanted)
         _, owner, covered = stacked([x.ignored for x in crops])
-        counted = (torch.zeros_like(odds).index_add(0, owner, covered.float()) == 0) | (target > 0)
+        counted = (torch.zeros_like(logits).index_add(0, owner, covered.float()) == 0) | (
+            target > 0
+        )
     confidence = functional.binary_cross_entropy_with_logits(
-        odds, target, counted.float(), reduction="sum"
+        logits, target, counted.float(), reduction="sum"
     )
     placing = ((1 - _overlap(boxes[crop, cell], truth)[1]) * wanted).sum()
     return (confidence + 6 * placing) / wanted.sum().clamp(min=10)

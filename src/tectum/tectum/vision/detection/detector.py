@@ -14,7 +14,7 @@ from tectum.vision.context.static import StaticContext
 from tectum.vision.detection.conv import ConvHead
 from tectum.vision.detection.examples import Example
 from tectum.vision.detection.facing import Facing
-from tectum.vision.detection.features import Backbone, Sight
+from tectum.vision.detection.features import Backbone, FeatureMaps
 from tectum.vision.detection.hog import HogHead
 from tectum.vision.detection.propre import PropreHead
 from tectum.vision.detection.selection import Cells, strongest
@@ -41,23 +41,23 @@ class Detector:
     exam: tuple[Example, ...] = ()
     """Examples that it has never learnt from, and never will."""
 
-    def scan(self, sight: Sight) -> Cells:
-        cells = self.head.scan(sight)
-        odds = self.calibration[0] * cells.odds + self.calibration[1]
-        boxes = cells.boxes.clip(0, sight.image.shape[1::-1] * 2)
-        kept = strongest(np.where((boxes[:, 2:] - boxes[:, :2] > 2).all(axis=1), odds, -np.inf))
-        return Cells(boxes[kept], odds[kept])
+    def scan(self, feature_maps: FeatureMaps) -> Cells:
+        cells = self.head.scan(feature_maps)
+        logits = self.calibration[0] * cells.logits + self.calibration[1]
+        boxes = cells.boxes.clip(0, feature_maps.image.shape[1::-1] * 2)
+        kept = strongest(np.where((boxes[:, 2:] - boxes[:, :2] > 2).all(axis=1), logits, -np.inf))
+        return Cells(boxes[kept], logits[kept])
 
     def try_out(self, backbone: Backbone) -> None:
         """Open its networks and check its arrays, before a frame has to wait for that."""
         image = np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)
-        sight, box = Sight(image, backbone), np.array([[20.0, 20, 80, 120]])
+        feature_maps, box = FeatureMaps(image, backbone), np.array([[20.0, 20, 80, 120]])
         try:
-            self.scan(sight)
+            self.scan(feature_maps)
             if isinstance(self.head, PropreHead):
-                self.head.judge(sight, box)
+                self.head.judge(feature_maps, box)
             if self.facing:
-                self.facing.sides(sight, box, 0)
+                self.facing.sides(feature_maps, box, 0)
         except TectumError:
             raise
         except Exception:  # NumPy, OpenCV and ONNX Runtime each have their own

@@ -7,7 +7,7 @@ import numpy as np
 from tectum.learn.ridge import Ridge
 from tectum.records import SIDES, Array
 from tectum.vision.detection.examples import Example, mirrored, relit
-from tectum.vision.detection.features import Backbone, Sight
+from tectum.vision.detection.features import Backbone, FeatureMaps
 from tectum.vision.detection.hog import HogHead
 
 TALL_GRIDS = ((10, 5), (8, 4), (5, 3), (5, 3), (2, 1))
@@ -23,14 +23,14 @@ class Facing:
     def __init__(self, hog: HogHead | None) -> None:
         self.weights, self.aspect, self._hog = np.empty((0, len(SIDES)), np.float32), 1.0, hog
 
-    def scores(self, sight: Sight, boxes: Array) -> Array:
-        return self._describe(sight, boxes) @ self.weights[:-1] + self.weights[-1]
+    def scores(self, feature_maps: FeatureMaps, boxes: Array) -> Array:
+        return self._describe(feature_maps, boxes) @ self.weights[:-1] + self.weights[-1]
 
-    def sides(self, sight: Sight, boxes: Array, margin: float) -> list[str | None]:
+    def sides(self, feature_maps: FeatureMaps, boxes: Array, margin: float) -> list[str | None]:
         """None where the best side leads the next by less than `margin`, or nothing is learnt."""
         if not self.weights.size or not len(boxes):
             return [None] * len(boxes)
-        scores = self.scores(sight, boxes)
+        scores = self.scores(feature_maps, boxes)
         leads = np.diff(np.sort(scores)[:, -2:])[:, 0]
         return [
             SIDES[n] if x >= margin else None for n, x in zip(scores.argmax(1), leads, strict=True)
@@ -52,7 +52,7 @@ class Facing:
                 seen = mirrored(seen) if view % 2 else seen
                 image = relit(seen.image, random) if view > 1 else seen.image
                 jitter = random.normal(0, 1, boxes.shape) * (view > 1)
-                features.append(self._describe(Sight(image, backbone), seen.boxes + jitter))
+                features.append(self._describe(FeatureMaps(image, backbone), seen.boxes + jitter))
                 answers.append(example.sides[example.sides >= 0] * (-1) ** view % len(SIDES))
         inputs, wanted = np.vstack(features), np.eye(len(SIDES))[np.concatenate(answers)]
         mean, ridge = inputs.mean(axis=0), Ridge(inputs.shape[1], len(SIDES), RIDGE)
@@ -60,10 +60,10 @@ class Facing:
         ridge.learn(inputs - mean, wanted / wanted.mean(axis=0).clip(0.02) / len(SIDES))
         self.weights = np.vstack([ridge.weights[:-1], ridge(-mean)])
 
-    def _describe(self, sight: Sight, boxes: Array) -> Array:
+    def _describe(self, feature_maps: FeatureMaps, boxes: Array) -> Array:
         if self._hog:
-            return self._hog.describe(sight.image, boxes)
+            return self._hog.describe(feature_maps.image, boxes)
         middle = (boxes[:, :2] + boxes[:, 2:]) / 2
         half = (boxes[:, 3:] - boxes[:, 1:2]) / 2 * (self.aspect, 1)
         grids = TALL_GRIDS if self.aspect < 1 else [(x, y) for y, x in TALL_GRIDS]
-        return sight.pooled(np.hstack([middle - half, middle + half]), grids, 0.05)
+        return feature_maps.pooled(np.hstack([middle - half, middle + half]), grids, 0.05)

@@ -61,7 +61,7 @@ def working_size(image: Array) -> tuple[Array, float]:
     return cv2.resize(image, size), scale
 
 
-class Sight:
+class FeatureMaps:
     """An image of working size. The network runs on it once, and only if a detector asks."""
 
     def __init__(self, image: Array, backbone: Backbone) -> None:
@@ -76,7 +76,7 @@ class Sight:
             self._maps = self.backbone.maps([padded])
         return self._maps
 
-    def looked(self) -> "Sight":
+    def looked(self) -> "FeatureMaps":
         """With the network's pass made now, in the thread that calls."""
         _ = self.maps
         return self

@@ -9,7 +9,7 @@ from tectum._util.progress import Progress
 from tectum.geometry.boxes import iou
 from tectum.records import Array
 from tectum.vision.detection.examples import GREY, Example, mirrored
-from tectum.vision.detection.features import Backbone, Sight
+from tectum.vision.detection.features import Backbone, FeatureMaps
 from tectum.vision.detection.selection import Cells, strongest
 
 CELL = 8
@@ -32,10 +32,10 @@ class HogHead:
         self.weights = cv2.HOGDescriptor.getDefaultPeopleDetector().ravel()
         self.weights[-1] -= 0.3  # at the SVM's own border, most windows are wrong
 
-    def scan(self, sight: Sight) -> Cells:
+    def scan(self, feature_maps: FeatureMaps) -> Cells:
         descriptor = self._descriptor()
         descriptor.setSVMDetector(self.weights)
-        image = cv2.resize(sight.image, None, fx=self.zoom, fy=self.zoom)
+        image = cv2.resize(feature_maps.image, None, fx=self.zoom, fy=self.zoom)
         if (np.array(image.shape[1::-1]) < self.window).any():
             return Cells(np.empty((0, 4)), np.empty(0))
         windows, margins = descriptor.detectMultiScale(
@@ -98,7 +98,7 @@ def train_hog(examples: Sequence[Example], backbone: Backbone, progress: Progres
         svm.fit(samples, np.arange(len(samples)) < len(positives))
         head.weights = np.append(svm.coef_, svm.intercept_).astype(np.float32)
         for number in random.permutation(len(examples))[: MINING_FRAMES * mining]:
-            cells = head.scan(Sight(examples[number].image, backbone))
-            hardest = strongest(cells.odds, most=MOST_NEGATIVES // MINING_FRAMES // 2)
+            cells = head.scan(FeatureMaps(examples[number].image, backbone))
+            hardest = strongest(cells.logits, most=MOST_NEGATIVES // MINING_FRAMES // 2)
             negatives.append(background(examples[number], cells.boxes[hardest]))
     return head

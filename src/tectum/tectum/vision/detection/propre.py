@@ -20,7 +20,7 @@ from tectum.learn.ridge import Ridge
 from tectum.learn.samples import Batch
 from tectum.records import Array
 from tectum.vision.detection.examples import Example, random_view
-from tectum.vision.detection.features import CHANNELS, Backbone, Sight, cell_centres
+from tectum.vision.detection.features import CHANNELS, Backbone, FeatureMaps, cell_centres
 from tectum.vision.detection.selection import Cells, select, strongest
 
 STRIDE = 16
@@ -42,19 +42,19 @@ class PropreHead:
     def __init__(self) -> None:
         self.heat, self.placing = Ridge(CELL_FEATURES, 1, 1e-3), Ridge(CELL_FEATURES, 4, 1e-2)
         self.basis = self.spreads = np.empty(0, np.float32)
-        """Fixed by the first lesson, so that the sums over them stay valid."""
+        """Fixed by the first training, so that the sums over them stay valid."""
         self.fit, self.correction = Ridge(DIRECTIONS + 2, 1, 3e-3), Ridge(DIRECTIONS + 2, 4, 1e-2)
         self.map = Propre(Design((16, 16)), MAP_DIRECTIONS + 5, 1)
 
-    def scan(self, sight: Sight) -> Cells:
-        cells = self._propose(sight)
-        boxes = self._corrected(cells.boxes, self._project(sight, cells.boxes))
-        boxes = select(Cells(boxes, cells.odds), rivalry=0.75)[1]
-        return Cells(boxes, self.judge(sight, boxes) if len(boxes) else np.empty(0))
+    def scan(self, feature_maps: FeatureMaps) -> Cells:
+        cells = self._propose(feature_maps)
+        boxes = self._corrected(cells.boxes, self._project(feature_maps, cells.boxes))
+        boxes = select(Cells(boxes, cells.logits), rivalry=0.75)[1]
+        return Cells(boxes, self.judge(feature_maps, boxes) if len(boxes) else np.empty(0))
 
-    def judge(self, sight: Sight, boxes: Array) -> Array:
+    def judge(self, feature_maps: FeatureMaps, boxes: Array) -> Array:
         """Rough log-odds, from how well each box is expected to fit an object."""
-        fit = self._answers.outputs(self._for_map(self._project(sight, boxes)))[:, 1]
+        fit = self._answers.outputs(self._for_map(self._project(feature_maps, boxes)))[:, 1]
         return 8 * (fit + self.map.centre[0]) - 4
 
     def after(
@@ -65,11 +65,11 @@ class PropreHead:
         head.__dict__.pop("_answers", None)
         order = np.resize(random.permutation(len(examples)), max(views, len(examples)))
 
-        def look(number: int) -> tuple[Example, Sight]:
+        def look(number: int) -> tuple[Example, FeatureMaps]:
             example = examples[order[number]]
             if number >= len(examples):
                 example = random_view(example, np.random.default_rng(number))
-            return example, Sight(example.image, backbone).looked()
+            return example, FeatureMaps(example.image, backbone).looked()
 
         chunks = np.array_split(np.arange(len(order)), -(-len(order) // CHUNK))
         with ThreadPoolExecutor(2) as pool:
@@ -83,10 +83,10 @@ class PropreHead:
     def _answers(self) -> Answers:
         return Answers(self.map)
 
-    def _dense(self, sight: Sight) -> Array:
+    def _dense(self, feature_maps: FeatureMaps) -> Array:
         """Heat, offset and log size for every cell: its features times the weights, as a 3 x 3
         convolution."""
-        near, far = _cell_maps(sight)
+        near, far = _cell_maps(feature_maps)
         weights = np.hstack([self.heat.weights, self.placing.weights])
         kernels = weights[: 9 * NEAR].reshape(3, 3, NEAR, 5)
         out = far @ weights[9 * NEAR : -1] + weights[-1]
@@ -96,16 +96,16 @@ class PropreHead:
             out += spread[y, x, y : y + rows, x : x + columns]
         return out
 
-    def _propose(self, sight: Sight) -> Cells:
-        out = self._dense(sight)
+    def _propose(self, feature_maps: FeatureMaps) -> Cells:
+        out = self._dense(feature_maps)
         chosen = strongest(out[..., 0].ravel(), 0.03, PROPOSALS)
         heat, offset, size = np.split(out.reshape(-1, 5)[chosen].astype(float), (1, 3), axis=1)
         size = np.exp(size.clip(1.5, 7))
         middle = cell_centres(*out.shape[:2], STRIDE)[chosen] + offset * size
         return Cells(_boxes(middle, size), heat[:, 0])
 
-    def _project(self, sight: Sight, boxes: Array) -> Array:
-        return self._projected(sight.pooled(boxes, GRIDS, MARGIN), boxes)
+    def _project(self, feature_maps: FeatureMaps, boxes: Array) -> Array:
+        return self._projected(feature_maps.pooled(boxes, GRIDS, MARGIN), boxes)
 
     def _projected(self, pooled: Array, boxes: Array) -> Array:
         sizes = np.log(_middle_and_size(boxes)[1] / 64).astype(np.float32)
@@ -119,10 +119,12 @@ class PropreHead:
         main = projected[:, :MAP_DIRECTIONS] / self.spreads
         return np.hstack([main, self.fit(projected), 2 * self.correction(projected)])
 
-    def _learn_cells(self, seen: list[tuple[Example, Sight]], random: np.random.Generator) -> None:
+    def _learn_cells(
+        self, seen: list[tuple[Example, FeatureMaps]], random: np.random.Generator
+    ) -> None:
         features, heats, placings = [], [], []
-        for example, sight in seen:
-            near, far = _cell_maps(sight)
+        for example, feature_maps in seen:
+            near, far = _cell_maps(feature_maps)
             centres = cell_centres(*far.shape[:2], STRIDE)
             # A box far away stands in where there is none.
             middle, size = _middle_and_size(np.vstack([example.boxes, [-99, -99, -98, -98]]))
@@ -130,7 +132,7 @@ class PropreHead:
             heat, ignored = np.exp(-gaps.min(axis=1) / 2), example.ignored
             inside = (centres[:, None] > ignored[:, :2]) & (centres[:, None] < ignored[:, 2:])
             # Background is drawn mostly where it has been taken for an object.
-            chance = 0.03 + 0.7 * self._dense(sight)[..., 0].ravel().clip(0)
+            chance = 0.03 + 0.7 * self._dense(feature_maps)[..., 0].ravel().clip(0)
             drawn = (random.random(len(heat)) < chance) & ~np.any(inside.all(axis=2), axis=1)
             cells = np.flatnonzero((heat > 0.1) | drawn)
             y, x = np.divmod(cells, far.shape[1])
@@ -146,10 +148,12 @@ class PropreHead:
         self.heat.learn(inputs, heat)
         self.placing.learn(inputs[heat[:, 0] > 0.3], placing[heat[:, 0] > 0.3])
 
-    def _learn_boxes(self, seen: list[tuple[Example, Sight]], random: np.random.Generator) -> None:
+    def _learn_boxes(
+        self, seen: list[tuple[Example, FeatureMaps]], random: np.random.Generator
+    ) -> None:
         parts = []
-        for example, sight in seen:
-            proposed = self._propose(sight).boxes
+        for example, feature_maps in seen:
+            proposed = self._propose(feature_maps).boxes
             jittered = np.repeat(example.boxes, 6, axis=0)
             sides = np.tile(_middle_and_size(jittered)[1], 2)
             jittered = jittered + random.normal(0, 0.11, jittered.shape) * sides
@@ -159,7 +163,9 @@ class PropreHead:
             fit = overlap.max(axis=1)
             clear = (fit > 0.4) | (iou(boxes, example.ignored).max(axis=1, initial=0) < 0.3)
             boxes, nearest = boxes[clear], truth[overlap.argmax(axis=1)[clear]]
-            parts.append((sight.pooled(boxes, GRIDS, MARGIN), boxes, nearest, fit[clear, None]))
+            parts.append(
+                (feature_maps.pooled(boxes, GRIDS, MARGIN), boxes, nearest, fit[clear, None])
+            )
         pooled, boxes, nearest, fit = map(np.vstack, zip(*parts, strict=True))
         if not self.basis.size:
             self._choose_basis(pooled)
@@ -184,9 +190,9 @@ class PropreHead:
         self.spreads = np.sqrt(roots * roots.sum())
 
 
-def _cell_maps(sight: Sight) -> tuple[Array, Array]:
+def _cell_maps(feature_maps: FeatureMaps) -> tuple[Array, Array]:
     """As (rows, columns, channels): what neighbours share, with a border, and what they do not."""
-    _, fine, middle, late, coarse = (maps[0] for maps in sight.maps)
+    _, fine, middle, late, coarse = (maps[0] for maps in feature_maps.maps)
     near = np.pad(np.vstack([fine[:, ::2, ::2], middle, late]), ((0, 0), (1, 1), (1, 1)))
     return near.transpose(1, 2, 0).copy(), coarse.transpose(1, 2, 0).repeat(2, 0).repeat(2, 1)
 

@@ -21,16 +21,16 @@ class Cells(NamedTuple):
     """Confidence maps of all scales, held sparsely: the box of each cell, and its log-odds."""
 
     boxes: Array
-    odds: Array
+    logits: Array
 
     def take(self, chosen: Array) -> "Cells":
-        return Cells(self.boxes[chosen], self.odds[chosen])
+        return Cells(self.boxes[chosen], self.logits[chosen])
 
 
-def strongest(odds: Array, least: float = FLOOR, most: int = MOST_CELLS) -> Array:
+def strongest(logits: Array, least: float = FLOOR, most: int = MOST_CELLS) -> Array:
     """The indices of the cells that are worth keeping."""
-    chosen = np.flatnonzero(odds > least)
-    return chosen if len(chosen) <= most else chosen[np.argpartition(-odds[chosen], most)[:most]]
+    chosen = np.flatnonzero(logits > least)
+    return chosen if len(chosen) <= most else chosen[np.argpartition(-logits[chosen], most)[:most]]
 
 
 def select(cells: Cells, rivalry: float = RIVALRY, nesting: float = 1.0) -> tuple[Array, Array]:
@@ -38,8 +38,8 @@ def select(cells: Cells, rivalry: float = RIVALRY, nesting: float = 1.0) -> tupl
 
     A box also loses to a stronger one if the smaller of them lies in the other by over `nesting`.
     """
-    order = np.argsort(-cells.odds, kind="stable")
-    weights = 1 / (1 + np.exp(-cells.odds[order].astype(float))) ** 2
+    order = np.argsort(-cells.logits, kind="stable")
+    weights = 1 / (1 + np.exp(-cells.logits[order].astype(float))) ** 2
     winners, boxes = _compete(cells.boxes[order].astype(float), weights, rivalry, nesting)
     return order[winners], boxes
 
@@ -72,7 +72,7 @@ def consensus(opinions: Sequence[Cells]) -> Cells:
     """Several sets of detections as one, with the mean of their log-odds."""
     boxes = select(Cells(*map(np.concatenate, zip(*opinions, strict=True))))[1]
     votes = [
-        np.where(iou(boxes, x.boxes) > 0.5, x.odds, MISSED).max(axis=1, initial=MISSED)
+        np.where(iou(boxes, x.boxes) > 0.5, x.logits, MISSED).max(axis=1, initial=MISSED)
         for x in opinions
     ]
     return Cells(boxes, np.mean(votes, axis=0))

@@ -69,7 +69,7 @@ def _fitted(learner: Learner, inputs: Array, labels: Array) -> Any:
         return first.fit(inputs, labels), None
     estimates = cross_val_predict(first, inputs, labels, cv=3, method="predict_proba")
     if learner == "temporal":
-        # Postures change now and then, which a lesson of one posture does not show.
+        # Postures change now and then, which a recording of one posture does not show.
         random, estimates = np.random.default_rng(0), np.roll(estimates, 1, axis=0)
         changed = random.random((len(labels), 1)) < 0.3
         estimates = np.where(changed, random.permutation(estimates), estimates)

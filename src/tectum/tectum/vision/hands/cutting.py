@@ -7,7 +7,7 @@ from tectum._util.compiled import kernel
 from tectum.records import Array, Camera, Hand
 
 SIDE, PITCH = 64, 0.0036
-"""Of a relief: cells a side, and metres a cell."""
+"""Of a depth patch: cells a side, and metres a cell."""
 THICKNESS, LENGTH = 0.15, 0.22
 """Metres behind its nearest point, and from its fingertips, that a hand reaches."""
 LEAST_AREA, MOST_AREA = 0.002, 0.035
@@ -54,11 +54,11 @@ def cut_hand(sensor: int, metres: Array, camera: Camera, inside: Array) -> Hand 
     corner = camera.project(position) - (left, top) - low - zoom * (SIDE - 1) / 2
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
     matrix = np.column_stack([np.diag(zoom), corner])
-    relief = cv2.warpAffine(behind, matrix, (SIDE, SIDE), flags=flags, borderValue=np.nan)
-    if not np.isfinite(relief[SIDE // 4 : -SIDE // 4, SIDE // 4 : -SIDE // 4]).any():
+    depth_patch = cv2.warpAffine(behind, matrix, (SIDE, SIDE), flags=flags, borderValue=np.nan)
+    if not np.isfinite(depth_patch[SIDE // 4 : -SIDE // 4, SIDE // 4 : -SIDE // 4]).any():
         return None  # a ring or a frame
     box = np.add((*low, *high), (left, top) * 2, dtype=float)
-    return Hand(sensor, tuple(box.tolist()), tuple(position.tolist()), relief)
+    return Hand(sensor, tuple(box.tolist()), tuple(position.tolist()), depth_patch)
 
 
 @kernel("b1[::1](f4[:, :], u1[:, :], i8[::1], i8[::1], i8)")

@@ -1,4 +1,4 @@
-"""A hand's relief as numbers: the slopes of its depth image, and the shape of its cloud."""
+"""A hand's depth patch as numbers: the slopes of its depth image, and the shape of its cloud."""
 
 from collections.abc import Iterator
 
@@ -17,9 +17,9 @@ VARIATIONS = ((14, 2, -2), (-14, -2, 2), (7, -2, -3), (-7, 2, 3))
 """Degrees of roll, and cells of shift."""
 
 
-def describe(relief: Array) -> Array:
-    on_hand = np.isfinite(relief)
-    smooth = cv2.GaussianBlur(np.where(on_hand, relief, np.float32(0.1)), (0, 0), 0.8)
+def describe(depth_patch: Array) -> Array:
+    on_hand = np.isfinite(depth_patch)
+    smooth = cv2.GaussianBlur(np.where(on_hand, depth_patch, np.float32(0.1)), (0, 0), 0.8)
     across, down = (cv2.Sobel(smooth, -1, n, 1 - n, scale=1 / 8) for n in (1, 0))
     steepness, angle = cv2.cartToPolar(across, down)
     # Each slope votes for its two nearest directions, in the cells round it.
@@ -35,7 +35,7 @@ def describe(relief: Array) -> Array:
     rows, columns = np.nonzero(on_hand)
     chosen = np.linspace(0, len(rows) - 1, SURFLETS).astype(int)
     rows, columns = rows[chosen], columns[chosen]
-    points = np.column_stack([columns * PITCH, rows * PITCH, relief[rows, columns]])
+    points = np.column_stack([columns * PITCH, rows * PITCH, depth_patch[rows, columns]])
     normals = np.column_stack(
         [across[rows, columns], down[rows, columns], np.full(SURFLETS, -PITCH)]
     )
@@ -44,14 +44,14 @@ def describe(relief: Array) -> Array:
     return np.concatenate([slopes / max(np.linalg.norm(slopes), 1e-9), cloud], dtype=np.float32)
 
 
-def variations(relief: Array) -> Iterator[Array]:
-    """The relief itself, and as it might have been a moment later."""
-    yield relief
+def variations(depth_patch: Array) -> Iterator[Array]:
+    """The depth patch itself, and as it might have been a moment later."""
+    yield depth_patch
     for degrees, *shift in VARIATIONS:
         matrix = cv2.getRotationMatrix2D(((SIDE - 1) / 2,) * 2, degrees, 1)
         matrix[:, 2] += shift
         yield cv2.warpAffine(
-            relief, matrix, (SIDE, SIDE), flags=cv2.INTER_NEAREST, borderValue=np.nan
+            depth_patch, matrix, (SIDE, SIDE), flags=cv2.INTER_NEAREST, borderValue=np.nan
         )
 
 

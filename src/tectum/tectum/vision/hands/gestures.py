@@ -77,9 +77,9 @@ def check_path(path: Array) -> None:
 class Gestures:
     """Examples whose paths have the same coordinates."""
 
-    def __init__(self, lessons: Sequence[tuple[str, Array]]) -> None:
-        self.labels = np.array([label for label, _ in lessons], object)
-        trails, shares = [Trail(path) for _, path in lessons], np.array([1.0, *BEGINNINGS])
+    def __init__(self, examples: Sequence[tuple[str, Array]]) -> None:
+        self.labels = np.array([label for label, _ in examples], object)
+        trails, shares = [Trail(path) for _, path in examples], np.array([1.0, *BEGINNINGS])
         self.lengths = np.outer([trail.length for trail in trails], shares)
         """Of each example, whole and then as far as each of its beginnings."""
         pieces = [x.pieces(0 * ends, ends) for x, ends in zip(trails, self.lengths, strict=True)]

@@ -12,7 +12,7 @@ from tectum.vision.hands.classifiers import Classifier, Learner
 from tectum.vision.hands.descriptors import describe, variations
 
 Fusion = Literal["early", "late"]
-Reliefs = Mapping[int, Array]
+DepthPatches = Mapping[int, Array]
 """Of one instant, by sensor."""
 Evidence = dict[str, tuple[float, float]]
 """For each posture: its probability among the taught ones, and the hand's strangeness for it."""
@@ -28,10 +28,12 @@ class Postures:
         self._learner, self._fusion = learner, fusion
         self._experts: dict[tuple[int, ...], tuple[Classifier, list[str]]] = {}
 
-    def learn(self, lessons: Sequence[tuple[str, Reliefs]]) -> None:
+    def learn(self, examples: Sequence[tuple[str, DepthPatches]]) -> None:
         groups: dict[tuple[int, ...], list[tuple[str, Array]]] = {}
-        for label, reliefs in lessons:
-            varied = {n: np.array([*map(describe, variations(x))]) for n, x in reliefs.items()}
+        for label, depth_patches in examples:
+            varied = {
+                n: np.array([*map(describe, variations(x))]) for n, x in depth_patches.items()
+            }
             for sensors, samples in self._inputs(varied).items():
                 groups.setdefault(sensors, []).append((label, samples))
         for sensors, group in groups.items():
@@ -42,9 +44,9 @@ class Postures:
             names[:] = dict.fromkeys([*names, *(label for label, _ in group)])
             classifier.learn(samples, np.array([names.index(y) for y, x in group for _ in x]))
 
-    def identify(self, reliefs: Reliefs) -> list[Evidence]:
+    def identify(self, depth_patches: DepthPatches) -> list[Evidence]:
         """What each classifier that can see this hand says."""
-        inputs = self._inputs({n: describe(x) for n, x in reliefs.items()})
+        inputs = self._inputs({n: describe(x) for n, x in depth_patches.items()})
         able = [sensors for sensors in inputs if sensors in self._experts]
         together = [x for x in able if len(x) > 1 and self._knows_all(x)]
         return [self._ask(x, inputs[x]) for x in together or [x for x in able if len(x) == 1]]

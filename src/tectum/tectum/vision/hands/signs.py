@@ -12,7 +12,9 @@ from tectum.vision.hands.gestures import Gestures, check_path
 from tectum.vision.hands.postures import Fusion, Postures, verdict
 
 Sign = Mapping[str, Array]
-"""One example, as `relief 0` and `relief 1` of a posture, or `path 0` and `path 1` of a gesture."""
+"""One example: a posture's `PATCH 0` and `PATCH 1`, or a gesture's `path 0` and `path 1`."""
+PATCH = "relief"
+"""The key under which a memory stores a depth patch."""
 SENSORS = (0, 1)
 COORDINATES = 5
 """Of a hand that a sensor follows: its position, and its width and height."""
@@ -22,7 +24,7 @@ OPENING = 8.0
 
 
 def coordinates(hand: Hand) -> Array:
-    rows, columns = np.nonzero(np.isfinite(hand.relief))
+    rows, columns = np.nonzero(np.isfinite(hand.depth_patch))
     return np.array([*hand.position, *(OPENING * PITCH * x.std() for x in (columns, rows))])
 
 
@@ -33,7 +35,9 @@ def parts(sign: Sign, kind: str) -> dict[int, Array]:
 def posture_signs(frames: Sequence[Hands]) -> list[Sign]:
     """From the frames that show a hand, spread evenly if there are many."""
     signs = [
-        {f"relief {x.sensor}": x.relief for x in frame.hands} for frame in frames if frame.hands
+        {f"{PATCH} {x.sensor}": x.depth_patch for x in frame.hands}
+        for frame in frames
+        if frame.hands
     ]
     if not signs:
         raise TectumError("there is no hand in the volume of interest; hold it before the sensor")
@@ -75,11 +79,11 @@ class Signs:
             for key, x in taught.items()
             if key not in self._taught and (sign := load(key))
         ]
-        self.postures.learn([(label, parts(sign, "relief")) for label, sign in new])
+        self.postures.learn([(label, parts(sign, PATCH)) for label, sign in new])
         for label, sign in new:
             for sensor, path in parts(sign, "path").items():
                 self._paths.setdefault((sensor, path.shape[1] - 1), []).append((label, path))
-        self.gestures = {key: Gestures(lessons) for key, lessons in self._paths.items()}
+        self.gestures = {key: Gestures(examples) for key, examples in self._paths.items()}
         self._taught = taught
         return True
 
@@ -88,14 +92,14 @@ class Signs:
         for sensor, path in parts(signs[0], "path").items():
             if gestures := self.gestures.get((sensor, path.shape[1] - 1)):
                 return gestures.recognize(path, reject=reject)
-        looks = [look for sign in signs for look in self.postures.identify(parts(sign, "relief"))]
+        looks = [look for sign in signs for look in self.postures.identify(parts(sign, PATCH))]
         return verdict(looks, reject=reject) if looks else (UNKNOWN, 1.0)
 
 
 def _checked(label: str, sign: Sign) -> Sign:
     sound = all(
         x.shape == (SIDE, SIDE) and x.dtype == np.float32 and np.isfinite(x[16:48, 16:48]).any()
-        for x in parts(sign, "relief").values()
+        for x in parts(sign, PATCH).values()
     ) and all(
         x.ndim == 2 and min(x.shape) > 1 and np.isfinite(x).all() and np.ptp(x[:, 1:], axis=0).any()
         for x in parts(sign, "path").values()

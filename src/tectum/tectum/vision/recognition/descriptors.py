@@ -69,9 +69,9 @@ def _vocabulary() -> Sheet:
         start, grey = random.integers(480, size=2), int(random.integers(256))
         end = start + random.integers(-2 * size, 2 * size, 2) * random.integers(2)
         cv2.line(heap, start.tolist(), end.tolist(), grey, size, cv2.LINE_AA)
-    lessons = random.permutation(_dense_sift(heap))
-    sheet = Sheet.around(lessons[0], (10, 10), seed=0, half_life=300)
-    sheet.learn(lessons)
+    examples = random.permutation(_dense_sift(heap))
+    sheet = Sheet.around(examples[0], (10, 10), seed=0, half_life=300)
+    sheet.learn(examples)
     return sheet
 
 

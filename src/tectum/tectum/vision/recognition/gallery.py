@@ -19,7 +19,7 @@ Evidence = dict[str, float]
 
 SHORTLIST = 128
 PROBES = 256
-STEADYING = 0.0003
+WHITENING_FLOOR = 0.0003
 FAR = 9.0
 STRANGE, STRANGE_SPREAD = 0.57, 0.04
 """The strangeness at which known and unknown are equally likely, and how quickly that changes."""
@@ -47,11 +47,11 @@ class _Column:
             labels[probes]
         ].astype("f4")
         spreads, self._mixing = np.linalg.eigh((self._changes @ self._changes.T).astype(float))
-        kept = 1 / np.sqrt(1 + spreads.clip(0) / (STEADYING * max(len(probes), 1)))
+        kept = 1 / np.sqrt(1 + spreads.clip(0) / (WHITENING_FLOOR * max(len(probes), 1)))
         self._damping = (1 - kept) / np.maximum(spreads, 1e-6)
-        self.steady = self.steadied(self.raw)
+        self.whitened = self.whiten(self.raw)
 
-    def steadied(self, raw: Array) -> Array:
+    def whiten(self, raw: Array) -> Array:
         shares = (raw @ self._changes.T) @ self._mixing * self._damping @ self._mixing.T
         return raw - shares.astype("f4") @ self._changes
 
@@ -90,9 +90,11 @@ class Gallery:
             return {}
         near = near[np.argsort(gaps[near], kind="stable")[:SHORTLIST]]
         by_propre = self._learner == "propre" or len(self.names) == 1
-        classes, odds = self._propre(description, near) if by_propre else self._mlp(description)
+        classes, probabilities = (
+            self._propre(description, near) if by_propre else self._mlp(description)
+        )
         evidence = {}
-        for place in np.argsort(-odds, kind="stable")[:3]:
+        for place in np.argsort(-probabilities, kind="stable")[:3]:
             own = self._labels == classes[place]
             # A view is the less strange, the farther it is from every other object.
             rival = np.clip(gaps[~own].min(initial=FAR), NEAR_RIVAL, FAR_RIVAL)
@@ -100,7 +102,11 @@ class Gallery:
             known = -np.logaddexp(0, (strangeness - STRANGE) / STRANGE_SPREAD)
             # Among known objects, the likeliest is the answer even if it has no majority.
             both = known + np.log(
-                max(odds[place] / (odds[place] + np.delete(odds, place).max(initial=0)), 1e-9)
+                max(
+                    probabilities[place]
+                    / (probabilities[place] + np.delete(probabilities, place).max(initial=0)),
+                    1e-9,
+                )
             )
             evidence[self.names[classes[place]]] = float(both - np.log(max(-np.expm1(both), 1e-4)))
         return evidence
@@ -125,7 +131,7 @@ class Gallery:
         total, weights = np.zeros((2, len(near) + 1, len(near) + 1))
         for cue, column in self._columns.items():
             if cue in description:
-                points = np.vstack([column.steady[near], column.steadied(description[cue][None])])
+                points = np.vstack([column.whitened[near], column.whiten(description[cue][None])])
                 has = np.append(column.has[near], True)
                 total += column.weight * np.outer(has, has) * squared_distances(points, points)
                 weights += column.weight * np.outer(has, has)

@@ -15,7 +15,7 @@ from tectum.vision.recognition.gallery import Evidence, Gallery, Learner
 
 LOOKS = 5
 UNLISTED = -6.0
-SETTLED_LOOKS, SETTLED_ODDS = 3, 1.5
+SETTLED_LOOKS, SETTLED_LOGIT = 3, 1.5
 SOON, SELDOM = 2, 45
 """Frames between two looks at a track in doubt, and at a settled one."""
 
@@ -81,7 +81,7 @@ def verdict(looks: Sequence[Evidence], *, reject: bool = True) -> tuple[str, flo
 
 
 @dataclass
-class Acquaintance:
+class TrackEvidence:
     """What is known of one track."""
 
     looks: deque[Evidence] = field(default_factory=lambda: deque(maxlen=LOOKS))
@@ -90,5 +90,5 @@ class Acquaintance:
     seen_at: int = 0
 
     def due(self, frame: int) -> bool:
-        sure = len(self.looks) >= SETTLED_LOOKS and verdict(self.looks)[1] > expit(SETTLED_ODDS)
+        sure = len(self.looks) >= SETTLED_LOOKS and verdict(self.looks)[1] > expit(SETTLED_LOGIT)
         return frame - self.looked_at >= (SELDOM if sure else SOON)

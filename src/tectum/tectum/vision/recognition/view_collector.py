@@ -15,7 +15,7 @@ LEAST_CHANGE = 6.0
 """Grey levels, between two small pictures, under which a view adds nothing."""
 
 
-class Lesson:
+class ViewCollector:
     """Give it each frame. `problem` says why it has no views, for as long as it has none."""
 
     def __init__(self, label: str, choose: Choice) -> None:
@@ -31,7 +31,7 @@ class Lesson:
     def watch(self, frame: Frame, depth: Depth, objects: Sequence[Object]) -> None:
         if frame.image is None:
             return
-        # After a jump in time ids start again, and another object must not join the lesson.
+        # After a jump in time ids start again, and another object must not be collected.
         self._broken |= self._track is not None and not frame.follows
         self.lost = self._track is not None
         if self._broken:

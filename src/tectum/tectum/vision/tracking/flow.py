@@ -24,11 +24,11 @@ def carried_between(images: Sequence[Array], first: Cells, last: Cells) -> list[
         share = step / (len(images) - 1)
         early, late = np.reshape(best_pairs(iou(ahead, behind), 0.4), (-1, 2)).astype(int).T
         boxes = [ahead[early] + share * (behind[late] - ahead[early])]
-        odds = [first.odds[early] + share * (last.odds[late] - first.odds[early])]
+        logits = [first.logits[early] + share * (last.logits[late] - first.logits[early])]
         for own, end, paired in ((ahead, first, early), (behind, last, late)):
             boxes.append(np.delete(own, paired, axis=0))
-            odds.append(np.delete(end.odds, paired).clip(max=UNCONFIRMED))
-        carried.append(Cells(np.vstack(boxes), np.concatenate(odds)))
+            logits.append(np.delete(end.logits, paired).clip(max=UNCONFIRMED))
+        carried.append(Cells(np.vstack(boxes), np.concatenate(logits)))
     return carried
 
 

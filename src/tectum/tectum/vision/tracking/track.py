@@ -55,14 +55,14 @@ class Track:
         """The sighting, with its id and velocity. `muddle` scales the noise of its box."""
         box = found.box
         if found is not self.last:
-            odds = SURE if found.raw_score is None else log_odds(found.raw_score)
-            doubt = min(max((EXACT - odds) / (EXACT - SURE), 0), 1)
+            logit = SURE if found.raw_score is None else to_logit(found.raw_score)
+            doubt = min(max((EXACT - logit) / (EXACT - SURE), 0), 1)
             self.filter.update(
                 self.age(frame), self.carried, np.array(box, float), muddle * max(doubt, 0.2)
             )
             if smooth and doubt and found.raw_score is not None:
                 box = tuple((box + (self.filter.box - box) / muddle).tolist())
-        found = _steadied(found, self)
+        found = _with_continuous_yaw(found, self)
         velocity = _update_motion(self, found, frame, acceleration)
         self.last = found.but(box=box, id=self.number, velocity=velocity)
         self.stamp_ns, self.pose, self.expected = frame.header.stamp_ns, frame.pose, self.filter.box
@@ -74,8 +74,8 @@ class Track:
         """Of this frame, in which the detector missed it; 0 once it is expected no more."""
         if self.detection is None or self.belief.unseen > LIFETIME or not strength:
             return 0.0
-        odds = self.belief.bridged_odds(log_odds(self.detection.score), strength)
-        return float(expit(odds))
+        logit = self.belief.bridged_logit(to_logit(self.detection.score), strength)
+        return float(expit(logit))
 
     def named_region(self, strength: float) -> Object:
         """Depth may still show what the detector has just missed; it then keeps its name."""
@@ -88,7 +88,7 @@ class Track:
         """The object where it should be by now."""
         assert self.detection is not None
         last, box = self.last, tuple(self.expected.tolist())
-        threshold = float(expit(log_odds(self.detection.threshold) + GUESSING))
+        threshold = float(expit(to_logit(self.detection.threshold) + GUESSING))
         guess = Object(
             box, self.detection.label, score, self.number, bridged=True, threshold=threshold
         )
@@ -115,7 +115,7 @@ class Track:
         label = self.detection.label
         belief = self.belief
         left = max(LIFETIME - self.belief.unseen, 0)
-        return Expectation(label, box, drift, belief.odds, belief.presence, left, seen)
+        return Expectation(label, box, drift, belief.logit, belief.presence, left, seen)
 
     def _carried(self, frame: Frame) -> tuple[Array, float]:
         box, distance = self.filter.box, self.last.distance
@@ -143,11 +143,11 @@ def _reprojected(box: Array, depth: float, shift: Array, lens: Array) -> tuple[A
     return np.array((min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))), (z0 + z1) / 2
 
 
-def log_odds(probability: float) -> float:
+def to_logit(probability: float) -> float:
     return math.log(max(probability, 1e-15) / max(1 - probability, 1e-15))
 
 
-def _steadied(found: Object, track: Track) -> Object:
+def _with_continuous_yaw(found: Object, track: Track) -> Object:
     """A box looks the same turned half round, and a round thing at any yaw: keep the last one's."""
     last = track.last
     if found is last or not (found.orientation and found.size and last.orientation):

@@ -6,7 +6,7 @@ import numpy as np
 
 from tectum.geometry.boxes import areas, as_array, best_pairs, intersections, iou
 from tectum.records import UNKNOWN, Array, Forecast, Frame, Object
-from tectum.vision.tracking.track import Track, log_odds
+from tectum.vision.tracking.track import Track, to_logit
 
 SEARCH_MARGIN = 0.3
 """Share of its size by which a box grows on each side, so that fast small ones still overlap."""
@@ -84,7 +84,7 @@ class Tracker:
                 tracks.append(track := Track(self._issued, sighting, frame, self._random))
             seen = track.see(sighting, frame, acceleration, muddle[index], smooth=strength > 0)
             raw = seen.raw_score
-            track.belief.update(elapsed, None if raw is None else log_odds(raw))
+            track.belief.update(elapsed, None if raw is None else to_logit(raw))
             objects.append(track.named_region(strength) if raw is None else seen)
         for track in missed:
             track.belief.update(elapsed, None)

@@ -23,7 +23,7 @@ USUAL_FRAMES, SHORTEST_STEP = 150, 0.09
 log = logging.getLogger(__name__)
 
 
-class Apprentice:
+class BackgroundTrainer:
     """Records a stretch of frames, has `tectum train` give each detector a guarded round on it, and
     starts again. The pipeline finds a better detector in the memory by itself."""
 
@@ -36,7 +36,7 @@ class Apprentice:
         self._frames: queue.Queue[Frame] = queue.Queue(maxsize=2)
         self._recording, self._closing = False, threading.Event()
         self._seconds = 0.0
-        self._thread = threading.Thread(target=self._work, name="apprentice", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="self-training", daemon=True)
         self._thread.start()
 
     def watch(self, frame: Frame) -> None:

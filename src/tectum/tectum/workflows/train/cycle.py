@@ -12,7 +12,7 @@ from tectum.records import Array
 from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.examples import Example
 from tectum.vision.detection.selection import Cells, consensus
-from tectum.workflows.train.dataset import Shot
+from tectum.workflows.train.dataset import Sample
 from tectum.workflows.train.fitting import Fitter
 from tectum.workflows.train.pseudo_labels import Labelling
 
@@ -23,7 +23,7 @@ EXAM_SHARE, LEAST_FRAMES = 8, 12
 @dataclass(frozen=True)
 class Round:
     examples: Mapping[int, Example]
-    """What it learnt from, by place in the footage."""
+    """What it learnt from, by place in the dataset."""
     recovered: int
     """Of their boxes, those that only context and tracking found."""
     score: float
@@ -37,12 +37,12 @@ class Round:
         return not self.score < self.to_beat
 
 
-def held_back(shots: Sequence[Shot], examples: Mapping[int, Example]) -> list[int]:
+def held_back(samples: Sequence[Sample], examples: Mapping[int, Example]) -> list[int]:
     """Of stills, every eighth; of a video, the last stretch that has its share of the boxes."""
     places = sorted(examples)
     if len(places) < LEAST_FRAMES:
         return []
-    if not any(shot.frame.follows for shot in shots):
+    if not any(sample.frame.follows for sample in samples):
         parts = [places[n::EXAM_SHARE] for n in range(EXAM_SHARE)]
     else:
         parts = [part.tolist() for part in np.array_split(places, EXAM_SHARE)]
@@ -51,20 +51,20 @@ def held_back(shots: Sequence[Shot], examples: Mapping[int, Example]) -> list[in
     return parts[fair[-1]] if len(fair) else []
 
 
-def examined(shots: Sequence[Shot], exam: Sequence[Example]) -> set[int]:
-    """The shots that are in an earlier training's exam."""
+def examined(samples: Sequence[Sample], exam: Sequence[Example]) -> set[int]:
+    """The samples that are in an earlier training's exam."""
 
     def thumbnail(image: Array) -> Array:
         return cv2.resize(image, (64, 48), interpolation=cv2.INTER_AREA).astype(np.int16)
 
     known = [thumbnail(x.image) for x in exam]
-    small = map(thumbnail, (shot.image for shot in shots) if known else ())
+    small = map(thumbnail, (sample.image for sample in samples) if known else ())
     return {n for n, x in enumerate(small) if np.abs(known - x).max(axis=(1, 2, 3)).min() < 8}
 
 
 def rounds(
     detector: Detector,
-    shots: Sequence[Shot],
+    samples: Sequence[Sample],
     taught: Mapping[int, Example],
     fitter: Fitter,
     label: Callable[[Sequence[Cells]], Labelling],
@@ -73,16 +73,16 @@ def rounds(
     anew: bool,
 ) -> Iterator[Round]:
     """Endless, while the class is found. `taught` is what the teacher said; if it is `trusted`,
-    nothing is added to that. `label` turns each shot's detections into examples.
+    nothing is added to that. `label` turns each sample's detections into examples.
 
-    A pupil that starts `anew` inherits no bad habits, but knows only footage and rehearsal.
+    A pupil that starts `anew` inherits no bad habits, but knows only dataset and rehearsal.
     """
-    images, pupil = [shot.image for shot in shots], detector
+    images, pupil = [sample.image for sample in samples], detector
     found = approved = fitter.second_opinions(detector, images)
-    held = examined(shots, detector.exam)
+    held = examined(samples, detector.exam)
     if not detector.exam:
         held = {
-            *held_back(shots, {n: x for n, x in label(found).examples.items() if n not in taught})
+            *held_back(samples, {n: x for n, x in label(found).examples.items() if n not in taught})
         }
     while detector.exam or held:
         labelling = label(found)

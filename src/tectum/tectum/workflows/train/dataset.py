@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Sample:
     """A rectified frame at the detectors' working size, with all that goes with it."""
 
     index: int
@@ -41,17 +41,17 @@ class Shot:
         return self.frame.image
 
 
-def read_footage(
+def read_dataset(
     source: Source,
     span: range,
     labels: Annotations | None,
     config: Config,
     memory: Memory,
     progress: Progress,
-) -> list[Shot]:
+) -> list[Sample]:
     """All of `span`, or evenly spread stretches of it if all would not fit into memory."""
     pipeline = Pipeline(config, memory, only=("camera", "depth"))
-    shots: list[Shot] = []
+    samples: list[Sample] = []
     every, run = 1, 1 if source.stills else RUN
     for capture in progress(source.captures(span.start, span.stop), len(span), "Reading"):
         if capture.image is None:
@@ -73,28 +73,33 @@ def read_footage(
             camera=frame.camera and frame.camera.resized(*image.shape[1::-1]),
             follows=frame.follows
             and not source.stills
-            and (every == 1 or shots[-1].index == capture.index - 1),
+            and (every == 1 or samples[-1].index == capture.index - 1),
         )
         rectified = zip(given or (), result.records[GIVEN_BOXES.name].objects, strict=True)
         boxes = given and [replace(x, object=_scaled(found, scale)) for x, found in rectified]
-        shots.append(Shot(capture.index, capture.name, frame, result.records[DEPTH.name], boxes))
-        if len(shots) == 1 and (every := math.ceil(len(span) * _bytes(shots[0]) / MOST_BYTES)) > 1:
+        samples.append(
+            Sample(capture.index, capture.name, frame, result.records[DEPTH.name], boxes)
+        )
+        if (
+            len(samples) == 1
+            and (every := math.ceil(len(span) * _bytes(samples[0]) / MOST_BYTES)) > 1
+        ):
             log.warning("only one in %d frames fits into memory, and is learnt from", every)
-    if not shots:
+    if not samples:
         raise TectumError(f"no frame of {source.path} could be read; check the recording")
-    return shots
+    return samples
 
 
-def stretches(shots: Sequence[Shot]) -> Iterator[range]:
+def stretches(samples: Sequence[Sample]) -> Iterator[range]:
     """The runs of frames that follow each other."""
-    starts = [n for n, shot in enumerate(shots) if not (n and shot.frame.follows)]
-    return map(range, starts, [*starts[1:], len(shots)])
+    starts = [n for n, sample in enumerate(samples) if not (n and sample.frame.follows)]
+    return map(range, starts, [*starts[1:], len(samples)])
 
 
 def _scaled(found: Object, scale: float) -> Object:
     return replace(found, box=tuple(edge * scale for edge in found.box))
 
 
-def _bytes(shot: Shot) -> int:
-    parts = (shot.image, *vars(shot.depth).values())
+def _bytes(sample: Sample) -> int:
+    parts = (sample.image, *vars(sample.depth).values())
     return sum(x.nbytes for x in parts if isinstance(x, np.ndarray))

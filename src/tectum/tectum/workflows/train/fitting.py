@@ -21,12 +21,12 @@ from tectum.vision.detection.conv import ConvHead
 from tectum.vision.detection.detector import Detector, Head, Kind
 from tectum.vision.detection.examples import Example, flipped
 from tectum.vision.detection.facing import Facing
-from tectum.vision.detection.features import Backbone, Sight
+from tectum.vision.detection.features import Backbone, FeatureMaps
 from tectum.vision.detection.hog import HogHead, train_hog
 from tectum.vision.detection.propre import PropreHead
 from tectum.vision.detection.selection import Cells, consensus, select
 from tectum.vision.quantities import lens_of
-from tectum.workflows.train.dataset import Shot
+from tectum.workflows.train.dataset import Sample
 
 STEPS_A_BOX, LEAST_STEPS, MOST_STEPS = 16, 2000, 8000
 ROUND_STEPS = 2000
@@ -86,9 +86,9 @@ class Fitter:
 
         def find(image: Array) -> Cells:
             image = cv2.resize(cv2.flip(image, 1), None, fx=zoom, fy=zoom) if zoom else image
-            cells = detector.scan(Sight(image, self.backbone))
+            cells = detector.scan(FeatureMaps(image, self.backbone))
             chosen, boxes = select(cells, nesting=detector.head.nesting)
-            return Cells(boxes, cells.odds[chosen])
+            return Cells(boxes, cells.logits[chosen])
 
         with ThreadPoolExecutor(2) as pool:
             return list(pool.map(find, images))
@@ -100,7 +100,7 @@ class Fitter:
         for zoom in ZOOMS:
             opinions.append([])
             for image, cells in zip(images, self.winners(detector, images, zoom), strict=True):
-                opinions[-1].append(Cells(flipped(cells.boxes / zoom, image), cells.odds))
+                opinions[-1].append(Cells(flipped(cells.boxes / zoom, image), cells.logits))
         return [consensus(x) for x in zip(*opinions, strict=True)]
 
     def score(self, detector: Detector, exam: Sequence[Example]) -> float:
@@ -122,18 +122,18 @@ class Fitter:
         facing.learn(examples, self.backbone)
         return facing if facing.weights.size else None
 
-    def context(self, detector: Detector, shown: Sequence[tuple[Shot, Example]]) -> StaticContext:
+    def context(self, detector: Detector, shown: Sequence[tuple[Sample, Example]]) -> StaticContext:
         """The true boxes are the objects, and the detector's other boxes the background."""
         context, shown = StaticContext(), spread(shown, CONTEXT_FRAMES)
-        found = self.winners(detector, [shot.image for shot, _ in shown])
+        found = self.winners(detector, [sample.image for sample, _ in shown])
         for _ in range(2):  # the first pass settles the perspective, against which sizes are coded
             context.links[:] = 0
-            for (shot, example), (boxes, odds) in zip(shown, found, strict=True):
-                wrong = matched(boxes, odds, example.boxes) < 0
+            for (sample, example), (boxes, logits) in zip(shown, found, strict=True):
+                wrong = matched(boxes, logits, example.boxes) < 0
                 wrong &= ~intersections(boxes, example.ignored).any(axis=1)
                 boxes = np.vstack([example.boxes, boxes[wrong][:10]])
                 real = (np.arange(len(boxes)) < len(example.boxes)).astype(float)
-                context.learn(boxes, real, lens_of(shot.frame), shot.depth)
+                context.learn(boxes, real, lens_of(sample.frame), sample.depth)
         return context
 
 
@@ -153,9 +153,9 @@ def _platt(scores: Array, hits: Array) -> tuple[float, float]:
     """Slope and offset of the log-odds. A weak prior keeps them near 1 and 0."""
 
     def loss(line: Array) -> float:
-        odds = line[0] * scores + line[1]
+        logits = line[0] * scores + line[1]
         doubt = 5 * (line[0] - 1) ** 2 + line[1] ** 2
-        return float(np.logaddexp(0, np.where(hits, -odds, odds)).sum() + doubt)
+        return float(np.logaddexp(0, np.where(hits, -logits, logits)).sum() + doubt)
 
     slope, offset = minimize(loss, (1.0, 0.0), bounds=[(0.5, 3), (-4, 4)]).x
     return float(slope), float(offset)

@@ -10,7 +10,7 @@ from tectum.geometry.boxes import side_of
 from tectum.records import SIDES, Array
 from tectum.vision.detection.examples import Example
 from tectum.vision.quantities import lens_of
-from tectum.workflows.train.dataset import Shot, stretches
+from tectum.workflows.train.dataset import Sample, stretches
 
 REACH = 0.4
 """Seconds before and after a frame, over which motion is measured."""
@@ -21,7 +21,7 @@ STILL = 4
 
 
 def with_headings(
-    shots: Sequence[Shot], examples: Mapping[int, Example], tracks: Mapping[int, Array]
+    samples: Sequence[Sample], examples: Mapping[int, Example], tracks: Mapping[int, Array]
 ) -> dict[int, Example]:
     """`tracks` has the id of each example's boxes, or -1."""
     boxes = np.vstack([x.boxes for x in examples.values()])
@@ -30,16 +30,18 @@ def with_headings(
         return result
     # A height grows with its foot's row as the object's height is to the camera's.
     slope = np.polyfit(boxes[:, 3], heights, 1)[0].clip(0.05, 3)
-    for stretch in stretches(shots):
+    for stretch in stretches(samples):
         places = [n for n in stretch if n in examples]
-        times = np.array([shots[n].frame.header.seconds for n in places])
+        times = np.array([samples[n].frame.header.seconds for n in places])
         for place, now in zip(places, times, strict=True):
             first, last = (np.abs(times - now - x).argmin() for x in (-REACH, REACH))
             seconds, ends = times[last] - times[first], (places[first], places[last])
-            if not REACH < seconds < 4 * REACH or not stands_still(*(shots[n].image for n in ends)):
+            if not REACH < seconds < 4 * REACH or not stands_still(
+                *(samples[n].image for n in ends)
+            ):
                 continue
             before, after = (dict(zip(tracks[n], examples[n].boxes, strict=True)) for n in ends)
-            focal = lens_of(shots[place].frame).fy
+            focal = lens_of(samples[place].frame).fy
             sides = [
                 _side((after[n] - before[n]) / seconds, box[3] - box[1], slope * focal)
                 if n >= 0 and n in before and n in after

@@ -13,7 +13,7 @@ from tectum.io.labels.boxes import BYSTANDER, DONT_CARE, SCENERY, Annotations
 from tectum.io.sources import Source
 from tectum.records import SIDES
 from tectum.vision.detection.examples import LEAST_SIDE, Example
-from tectum.workflows.train.dataset import Shot
+from tectum.workflows.train.dataset import Sample
 from tectum.workflows.train.headings import with_headings
 
 LEAST_BOXES, FEW_BOXES = 5, 50
@@ -34,24 +34,24 @@ def check_labels(source: Source, labels: Annotations, label: str, span: range) -
         raise TectumError(f"no label of these frames is '{label}'; {remedy}")
 
 
-def labelled_examples(shots: Sequence[Shot], label: str) -> dict[int, Example]:
-    """By place in the footage."""
+def labelled_examples(samples: Sequence[Sample], label: str) -> dict[int, Example]:
+    """By place in the dataset."""
     wanted, examples, numbers = class_of(label), {}, {}
     outside = tiny = 0
-    for place, shot in enumerate(shots):
-        if shot.boxes is None:
+    for place, sample in enumerate(samples):
+        if sample.boxes is None:
             continue
-        own = [x.object for x in shot.boxes if class_of(x.object.label) == wanted]
+        own = [x.object for x in sample.boxes if class_of(x.object.label) == wanted]
         unsure = (DONT_CARE, *LOOK_ALIKES.get(wanted, ()))
-        ignored = as_array([x.object.box for x in shot.boxes if x.object.label in unsure])
+        ignored = as_array([x.object.box for x in sample.boxes if x.object.label in unsure])
         whole = as_array([x.box for x in own])
-        boxes = whole.clip(0, shot.image.shape[1::-1] * 2)
+        boxes = whole.clip(0, sample.image.shape[1::-1] * 2)
         inside = areas(boxes) >= 0.3 * areas(whole)
         usable = inside & ((boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= LEAST_SIDE)
         outside, tiny = outside + sum(~inside), tiny + sum(inside & ~usable)
         sides = np.array([SIDES.index(x.facing) if x.facing else -1 for x in own], int)
         ignored = np.vstack([ignored, boxes[~usable]])
-        examples[place] = Example(shot.image, boxes[usable], ignored, sides[usable])
+        examples[place] = Example(sample.image, boxes[usable], ignored, sides[usable])
         numbers[place] = np.array([x.id for x in own], int)[usable]
     if outside:
         log.warning("%d boxes lie mostly outside their image, and are left out", outside)
@@ -63,4 +63,4 @@ def labelled_examples(shots: Sequence[Shot], label: str) -> dict[int, Example]:
         log.warning("'%s' has only %d boxes; label more, or add --rounds to a video", label, count)
     if any((x.sides >= 0).any() for x in examples.values() if x.sides is not None):
         return examples
-    return with_headings(shots, examples, numbers)
+    return with_headings(samples, examples, numbers)

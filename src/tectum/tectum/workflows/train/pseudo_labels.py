@@ -16,7 +16,7 @@ from tectum.stages.tracker import TrackerStage
 from tectum.vision.detection.examples import LEAST_SIDE, Example
 from tectum.vision.detection.finding import rescore
 from tectum.vision.detection.selection import Cells
-from tectum.workflows.train.dataset import Shot, stretches
+from tectum.workflows.train.dataset import Sample, stretches
 from tectum.workflows.train.headings import stands_still, with_headings
 
 LEAST_SIGHTINGS = 4
@@ -32,22 +32,22 @@ SCENERY = 2.5
 @dataclass(frozen=True)
 class Labelling:
     examples: dict[int, Example]
-    """By place in the footage."""
+    """By place in the dataset."""
     recovered: int
     """Boxes that the detector alone would have missed."""
 
 
 def label_by_tracks(
-    shots: Sequence[Shot], found: Sequence[Cells], config: Config, memory: Memory
+    samples: Sequence[Sample], found: Sequence[Cells], config: Config, memory: Memory
 ) -> Labelling:
-    """From each shot's detections. Steady tracks are objects, and what is doubtful is ignored."""
-    sure: list[list[tuple[int, Array]]] = [[] for _ in shots]
-    ignored: list[list[Array]] = [[] for _ in shots]
+    """From each sample's detections. Steady tracks are objects, and what is doubtful is ignored."""
+    sure: list[list[tuple[int, Array]]] = [[] for _ in samples]
+    ignored: list[list[Array]] = [[] for _ in samples]
     recovered = 0
-    found = _without_scenery(shots, found)
-    for number, rows in _tracks(shots, found, config, memory).items():
+    found = _without_scenery(samples, found)
+    for number, rows in _tracks(samples, found, config, memory).items():
         places, boxes, scores, raw = rows[:, 0].astype(int), rows[:, 1:5], rows[:, 5], rows[:, 6]
-        alone = not any(x.frame.follows for x in shots[places[0] : places[0] + 2])
+        alone = not any(x.frame.follows for x in samples[places[0] : places[0] + 2])
         firm = np.flatnonzero(scores > 0.5)
         # Context may fill a track in, but the detector itself must have been sure of it.
         best = np.sort(raw)[-max(LEAST_SIGHTINGS, len(raw) // 4) :]
@@ -56,63 +56,63 @@ def label_by_tracks(
                 ignored[place].append(box)
             continue
         kept = np.s_[firm[0] : firm[-1] + 1]
-        filled = dict(_filled(shots, places[kept], boxes[kept]))
+        filled = dict(_filled(samples, places[kept], boxes[kept]))
         recovered += len(filled) - sum(raw[kept] >= 0.5)
         for place, box in filled.items():
             sure[place].append((number, box))
         for place, box in zip(places, boxes, strict=True):
             ignored[place] += [] if place in filled else [box]
     examples, numbers = {}, {}
-    for place, shot in enumerate(shots):
-        boxes = as_array([box for _, box in sure[place]]).clip(0, shot.image.shape[1::-1] * 2)
+    for place, sample in enumerate(samples):
+        boxes = as_array([box for _, box in sure[place]]).clip(0, sample.image.shape[1::-1] * 2)
         # Where two tracks have come to follow one thing, the older keeps it.
         usable = ~np.tril(iou(boxes, boxes) > 0.5, -1).any(axis=1)
         usable &= (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= LEAST_SIDE
         # A doubtful box on a sure one is a piece of it, and the pupil should learn to leave it.
         doubts = as_array(ignored[place])
         apart = intersections(doubts, boxes[usable]).max(axis=1, initial=0) < 0.7 * areas(doubts)
-        examples[place] = Example(shot.image, boxes[usable], doubts[apart])
+        examples[place] = Example(sample.image, boxes[usable], doubts[apart])
         numbers[place] = np.array([number for number, _ in sure[place]], int)[usable]
-    return Labelling(with_headings(shots, examples, numbers), int(recovered))
+    return Labelling(with_headings(samples, examples, numbers), int(recovered))
 
 
-def _without_scenery(shots: Sequence[Shot], found: Sequence[Cells]) -> list[Cells]:
+def _without_scenery(samples: Sequence[Sample], found: Sequence[Cells]) -> list[Cells]:
     """A detector's steadiest mistakes are things that are always there."""
     doubted = list(found)
-    for stretch in (x for x in stretches(shots) if len(x) > 20):
-        images = [shots[n].image for n in stretch[:: len(stretch) // 15]]
+    for stretch in (x for x in stretches(samples) if len(x) > 20):
+        images = [samples[n].image for n in stretch[:: len(stretch) // 15]]
         if not all(stands_still(images[0], image) for image in images[1:]):
             continue
         scenery = np.median(images, axis=0).astype(np.uint8)
         moving = 0
         for n in stretch:
-            changed = cv2.cvtColor(cv2.absdiff(shots[n].image, scenery), cv2.COLOR_BGR2GRAY) > 25
+            changed = cv2.cvtColor(cv2.absdiff(samples[n].image, scenery), cv2.COLOR_BGR2GRAY) > 25
             windows = (
                 changed[y:bottom, x:right]
                 for x, y, right, bottom in found[n].boxes.clip(0).astype(int)
             )
             still = np.array([window.sum() < 0.08 * window.size for window in windows], bool)
-            doubted[n] = Cells(found[n].boxes, found[n].odds - SCENERY * still)
-            moving += sum(found[n].odds[~still] > 0)
+            doubted[n] = Cells(found[n].boxes, found[n].logits - SCENERY * still)
+            moving += sum(found[n].logits[~still] > 0)
         if moving < len(stretch):  # then the class may well be one that stands
             doubted[stretch.start : stretch.stop] = found[stretch.start : stretch.stop]
     return doubted
 
 
 def _tracks(
-    shots: Sequence[Shot], found: Sequence[Cells], config: Config, memory: Memory
+    samples: Sequence[Sample], found: Sequence[Cells], config: Config, memory: Memory
 ) -> dict[int, Array]:
     """Each track's sightings, as rows of place, box, score and raw score."""
-    # Under a name of its own, the context starts afresh and learns from this footage alone.
+    # Under a name of its own, the context starts afresh and learns from this dataset alone.
     context = ContextStage("hindsight", ContextSettings(), memory)
     tracker = TrackerStage("tracker", config.stages["tracker"].settings, memory)  # type: ignore[arg-type]
     rows, forecast = defaultdict(list), None
-    for place, (shot, cells) in enumerate(zip(shots, found, strict=True)):
-        nothing = ObjectArray(shot.frame.header)
-        (priors,) = context.process(shot.frame, shot.depth, nothing, forecast)
-        seen = rescore("", cells.take(cells.odds > FAINTEST), priors, shot.depth, 0.0).objects
+    for place, (sample, cells) in enumerate(zip(samples, found, strict=True)):
+        nothing = ObjectArray(sample.frame.header)
+        (priors,) = context.process(sample.frame, sample.depth, nothing, forecast)
+        seen = rescore("", cells.take(cells.logits > FAINTEST), priors, sample.depth, 0.0).objects
         tracked, forecast = tracker.process(
-            shot.frame, nothing, ObjectArray(nothing.header, tuple(seen)), priors
+            sample.frame, nothing, ObjectArray(nothing.header, tuple(seen)), priors
         )
         # Hindsight needs no smoothing, which lags.
         for sighting, x in zip(seen, tracked.objects, strict=False):
@@ -120,10 +120,10 @@ def _tracks(
     return {number: np.array(sightings) for number, sightings in rows.items()}
 
 
-def _filled(shots: Sequence[Shot], places: Array, boxes: Array) -> Iterator[tuple[int, Array]]:
+def _filled(samples: Sequence[Sample], places: Array, boxes: Array) -> Iterator[tuple[int, Array]]:
     yield places[0], boxes[0]
     for n in range(1, len(places)):
-        start, end = (shots[place].frame.header.seconds for place in places[n - 1 : n + 1])
+        start, end = (samples[place].frame.header.seconds for place in places[n - 1 : n + 1])
         first = places[n - 1] + 1 if end - start <= LONGEST_GAP else places[n]
         for place in range(first, places[n] + 1):
             share = (place - places[n - 1]) / (places[n] - places[n - 1])

@@ -31,13 +31,13 @@ def claim_folder(out: Path) -> OutputFolder:
 
 def write_training(training: Training, title: str, out: OutputFolder) -> Path:
     """Gives the path of the page."""
-    plan, shots = training.plan, training.shots
+    plan, samples = training.plan, training.samples
     rounds = [
         {
             "this": this,
             "boxes": sum(len(x.boxes) for x in this.examples.values()),
             "pictures": {
-                shots[n].index: jpeg(_marked(this.examples[n]), 640)
+                samples[n].index: jpeg(_marked(this.examples[n]), 640)
                 for n in spread(sorted(this.examples), SHOWN)
             },
         }
@@ -50,7 +50,7 @@ def write_training(training: Training, title: str, out: OutputFolder) -> Path:
     with out.replacing() as scratch:
         (scratch / REPORT_FILE).write_text(page, encoding="utf-8", errors="replace")
         if plan.teacher != "labels" or last is not training.rounds[0]:
-            examples = {shots[n].index: x for n, x in last.examples.items()}
+            examples = {samples[n].index: x for n, x in last.examples.items()}
             about = f"Model-labelled by Tectum; teacher: {plan.teacher}"
             write_coco(scratch, plan.label, examples, about)
     return out.path / REPORT_FILE

@@ -17,11 +17,11 @@ from tectum.evaluate.classes import class_of
 from tectum.memory.store import default_folder
 from tectum.models.fetching import WEIGHTS_FILE, model_file
 from tectum.records import Array
-from tectum.vision.detection.features import Backbone, Sight
+from tectum.vision.detection.features import Backbone, FeatureMaps
 from tectum.vision.detection.hog import HogHead
 from tectum.vision.detection.selection import Cells, select
 from tectum.vision.tracking.flow import carried_between
-from tectum.workflows.train.dataset import Shot, stretches
+from tectum.workflows.train.dataset import Sample, stretches
 
 DETR_EVEN = 1.0
 """The log-odds at which DETR, which is too sure of itself, is right half the time."""
@@ -32,9 +32,9 @@ Ask = Callable[[Array], Cells]
 
 def hog_teacher(backbone: Backbone) -> Ask:
     def ask(image: Array) -> Cells:
-        cells = (head := HogHead()).scan(Sight(image, backbone))
+        cells = (head := HogHead()).scan(FeatureMaps(image, backbone))
         winners, boxes = select(cells, nesting=head.nesting)
-        return Cells(boxes, cells.odds[winners])
+        return Cells(boxes, cells.logits[winners])
 
     return ask
 
@@ -52,40 +52,42 @@ def detr_teacher(label: str, model: str) -> tuple[Ask, str]:
 
     def ask(image: Array) -> Cells:
         boxes, probabilities = network(image)
-        odds = logit(probabilities[:, classes[class_of(label)]].astype(float).clip(1e-6, 1 - 1e-6))
-        cells = Cells(boxes, odds - DETR_EVEN).take(odds > -3)
+        logits = logit(
+            probabilities[:, classes[class_of(label)]].astype(float).clip(1e-6, 1 - 1e-6)
+        )
+        cells = Cells(boxes, logits - DETR_EVEN).take(logits > -3)
         winners, boxes = select(cells, rivalry=0.7)
-        return Cells(boxes, cells.odds[winners])
+        return Cells(boxes, cells.logits[winners])
 
     weights = model_file(model, WEIGHTS_FILE).resolve()
     return ask, f"{weights} {weights.stat().st_mtime_ns} {class_of(label)}"
 
 
 def ask_sparingly(
-    shots: Sequence[Shot], ask: Ask, teacher: str, most: int, progress: Progress
+    samples: Sequence[Sample], ask: Ask, teacher: str, most: int, progress: Progress
 ) -> list[Cells | None]:
-    """Each shot's boxes: answered, carried from the answers on either side, or unknown."""
-    chosen = progress(places := telling_frames(shots, most), len(places), "Asking")
-    answers = {place: _cached(ask, teacher, shots[place].image) for place in chosen}
-    found = [answers.get(place) for place in range(len(shots))]
-    for stretch in stretches(shots):
+    """Each sample's boxes: answered, carried from the answers on either side, or unknown."""
+    chosen = progress(places := telling_frames(samples, most), len(places), "Asking")
+    answers = {place: _cached(ask, teacher, samples[place].image) for place in chosen}
+    found = [answers.get(place) for place in range(len(samples))]
+    for stretch in stretches(samples):
         asked = [place for place in places if place in stretch]
         for first, last in pairwise(asked):
-            between = shots[first : last + 1]
+            between = samples[first : last + 1]
             if between[-1].frame.header.seconds - between[0].frame.header.seconds <= LONGEST_CARRY:
-                images = [shot.image for shot in between]
+                images = [sample.image for sample in between]
                 found[first + 1 : last] = carried_between(images, answers[first], answers[last])
     return found
 
 
-def telling_frames(shots: Sequence[Shot], most: int) -> list[int]:
+def telling_frames(samples: Sequence[Sample], most: int) -> list[int]:
     """Frames that lie equally far apart in what they show, so that a standstill costs one."""
-    small = [cv2.resize(x.image, (96, 64), interpolation=cv2.INTER_AREA) for x in shots]
+    small = [cv2.resize(x.image, (96, 64), interpolation=cv2.INTER_AREA) for x in samples]
     changed = [np.mean(cv2.absdiff(one, other) > 12) for one, other in pairwise(small)]
     travelled = np.cumsum([0.0, *(np.sqrt(changed) + 1e-6)])
     marks = np.linspace(0, travelled[-1], most)
-    chosen = np.searchsorted(travelled, marks).clip(max=len(shots) - 1)
-    return list(range(len(shots))) if len(shots) <= most else np.unique(chosen).tolist()
+    chosen = np.searchsorted(travelled, marks).clip(max=len(samples) - 1)
+    return list(range(len(samples))) if len(samples) <= most else np.unique(chosen).tolist()
 
 
 def _cached(ask: Ask, teacher: str, image: Array) -> Cells:

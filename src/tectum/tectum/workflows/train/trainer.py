@@ -20,7 +20,7 @@ from tectum.vision.context.static import mounting
 from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.examples import Example
 from tectum.workflows.train.cycle import LEAST_FRAMES, Round, examined, held_back, rounds
-from tectum.workflows.train.dataset import Shot, read_footage
+from tectum.workflows.train.dataset import Sample, read_dataset
 from tectum.workflows.train.fitting import Fitter, spread
 from tectum.workflows.train.labels import check_labels
 from tectum.workflows.train.plan import Plan
@@ -35,7 +35,7 @@ LEAST_FOUND, LEAST_VALIDATION = 20, 15.0
 @dataclass(frozen=True)
 class Training:
     plan: Plan
-    shots: Sequence[Shot]
+    samples: Sequence[Sample]
     rounds: Sequence[Round]
     detector: Detector
     saved: bool
@@ -64,37 +64,37 @@ def train(
     assert isinstance(settings, DetectorSettings)
     kind = plan.kind or (earlier.head.kind if earlier else "conv")
     fitter = Fitter(kind, settings.backbone(), plan.effort, progress)  # type: ignore[arg-type]
-    shots = _footage(
+    samples = _dataset(
         source, plan, range(len(source)) if frames is None else frames, config, memory, progress
     )
 
     done: list[Round] = []
     taught: Mapping[int, Example] = {}
     if plan.teacher != "self":
-        taught = teach(plan, shots, fitter, config, memory)
-        done.append(_first_round(plan, shots, taught, earlier, fitter))
+        taught = teach(plan, samples, fitter, config, memory)
+        done.append(_first_round(plan, samples, taught, earlier, fitter))
         announce(1, done[0])
     detector = done[0].detector if done else earlier
     assert detector is not None
-    label = partial(label_by_tracks, shots, config=config, memory=memory)
+    label = partial(label_by_tracks, samples, config=config, memory=memory)
     anew = earlier is None or len(earlier.rehearsal) < REHEARSED
     cycle = rounds(
-        detector, shots, taught, fitter, label, trusted=plan.teacher == "labels", anew=anew
+        detector, samples, taught, fitter, label, trusted=plan.teacher == "labels", anew=anew
     )
     for this in islice(cycle, plan.round_count - len(done)):
         done.append(this)
         announce(len(done), this)
-    if not done and not detector.exam and len(shots) < LEAST_FRAMES:
+    if not done and not detector.exam and len(samples) < LEAST_FRAMES:
         raise TectumError(f"too few frames to hold any back; give {LEAST_FRAMES} or more")
     if not done:
         raise _found_nothing(plan)
     if not (kept := [x for x in done if x.kept]):
-        return Training(plan, shots, done, detector, saved=False)
-    detector = _finished(kept[-1], shots, earlier, fitter)
+        return Training(plan, samples, done, detector, saved=False)
+    detector = _finished(kept[-1], samples, earlier, fitter)
     if plan.teacher == "self" and memory.detectors().get(plan.label) != versions.get(plan.label):
         raise TectumError(f"'{plan.label}' was changed meanwhile, so nothing is saved; train again")
     memory.keep_detector(plan.label, detector.arrays())
-    return Training(plan, shots, done, detector, saved=True)
+    return Training(plan, samples, done, detector, saved=True)
 
 
 def _earlier(plan: Plan, memory: Memory) -> Detector | None:
@@ -110,21 +110,21 @@ def _earlier(plan: Plan, memory: Memory) -> Detector | None:
     return Detector.restored(plan.label, memory.detector(versions[plan.label]) or {}, examples=True)
 
 
-def _footage(
+def _dataset(
     source: Source, plan: Plan, span: range, config: Config, memory: Memory, progress: Progress
-) -> list[Shot]:
+) -> list[Sample]:
     labels = None
     if plan.teacher == "labels":
         labels = source.boxes_in(plan.labels) if plan.labels else source.annotations()
         check_labels(source, labels, plan.label, span)
     if plan.detections and not (source.options.detections or "detections" in source.topics):
         raise TectumError(f"open the source with SourceOptions(detections='{plan.detections}')")
-    return read_footage(source, span, labels, config, memory, progress)
+    return read_dataset(source, span, labels, config, memory, progress)
 
 
 def _first_round(
     plan: Plan,
-    shots: Sequence[Shot],
+    samples: Sequence[Sample],
     taught: Mapping[int, Example],
     earlier: Detector | None,
     fitter: Fitter,
@@ -132,9 +132,9 @@ def _first_round(
     if plan.teacher != "labels" and sum(len(x.boxes) for x in taught.values()) < LEAST_FOUND:
         raise _found_nothing(plan)
     rehearsal, old_exam = (earlier.rehearsal, earlier.exam) if earlier else ((), ())
-    reserved = examined(shots, old_exam)
+    reserved = examined(samples, old_exam)
     fresh = {n: x for n, x in taught.items() if n not in reserved} or taught
-    held = [] if reserved else held_back(shots, fresh)
+    held = [] if reserved else held_back(samples, fresh)
     examples = {n: x for n, x in fresh.items() if n not in held}
     learnt, exam = list(examples.values()), _blend(old_exam, [fresh[n] for n in held], EXAMINED)
     head = fitter.head(learnt, rehearsal, earlier.head if earlier else None)
@@ -151,18 +151,20 @@ def _first_round(
 
 
 def _finished(
-    last: Round, shots: Sequence[Shot], earlier: Detector | None, fitter: Fitter
+    last: Round, samples: Sequence[Sample], earlier: Detector | None, fitter: Fitter
 ) -> Detector:
     """With its facing, and with the static context of the camera that most examples are of."""
-    detector, camera = last.detector, mode(mounting(shots[n].frame) for n in last.examples)
+    detector, camera = last.detector, mode(mounting(samples[n].frame) for n in last.examples)
     facing = fitter.facing(
         detector.head, [*last.examples.values(), *(earlier.rehearsal if earlier else ())]
     )
     if facing is None and earlier and earlier.head.kind == detector.head.kind != "hog":
         facing = earlier.facing
-    shown = [(shots[n], x) for n, x in last.examples.items() if mounting(shots[n].frame) == camera]
+    shown = [
+        (samples[n], x) for n, x in last.examples.items() if mounting(samples[n].frame) == camera
+    ]
     # Loose photos share no camera.
-    if not any(shot.frame.camera or shot.frame.follows for shot, _ in shown):
+    if not any(sample.frame.camera or sample.frame.follows for sample, _ in shown):
         return replace(detector, facing=facing)
     return replace(
         detector, facing=facing, context=fitter.context(detector, shown), mounting=camera

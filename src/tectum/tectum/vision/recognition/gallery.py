@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_expit, softmax
 
 from tectum.learn.answers import Answers
 from tectum.learn.device import squared_distances
@@ -17,7 +17,8 @@ Learner = Literal["propre", "mlp"]
 Evidence = dict[str, float]
 """Log-odds of a view's likeliest labels, against all others and `unknown`."""
 
-SHORTLIST = 128
+SHORTLIST, LISTED = 128, 3
+"""The nearest views that are compared closely, and the labels that get evidence."""
 PROBES = 256
 WHITENING_FLOOR = 0.0003
 FAR = 9.0
@@ -85,30 +86,22 @@ class Gallery:
         return {cue: column.weight for cue, column in self._columns.items()}
 
     def identify(self, description: Description) -> Evidence:
+        """Open-set recognition: a label's probability is that of the view being known at all,
+        times that of the label among the known."""
         gaps = self._gaps(description)
         if not len(near := np.flatnonzero(gaps < FAR)):
             return {}
-        near = near[np.argsort(gaps[near], kind="stable")[:SHORTLIST]]
-        by_propre = self._learner == "propre" or len(self.names) == 1
-        classes, probabilities = (
-            self._propre(description, near) if by_propre else self._mlp(description)
-        )
+        shortlist = near[np.argsort(gaps[near], kind="stable")[:SHORTLIST]]
+        if self._learner == "propre" or len(self.names) == 1:
+            classes, probabilities = self._propre(description, shortlist)
+        else:
+            classes, probabilities = self._mlp(description)
         evidence = {}
-        for place in np.argsort(-probabilities, kind="stable")[:3]:
-            own = self._labels == classes[place]
-            # A view is the less strange, the farther it is from every other object.
-            rival = np.clip(gaps[~own].min(initial=FAR), NEAR_RIVAL, FAR_RIVAL)
-            strangeness = gaps[own].min() / rival**RIVALRY
-            known = -np.logaddexp(0, (strangeness - STRANGE) / STRANGE_SPREAD)
-            # Among known objects, the likeliest is the answer even if it has no majority.
-            both = known + np.log(
-                max(
-                    probabilities[place]
-                    / (probabilities[place] + np.delete(probabilities, place).max(initial=0)),
-                    1e-9,
-                )
+        for place in np.argsort(-probabilities, kind="stable")[:LISTED]:
+            known = _log_known(gaps, self._labels == classes[place])
+            evidence[self.names[classes[place]]] = _as_logit(
+                known + _log_lead(probabilities, place)
             )
-            evidence[self.names[classes[place]]] = float(both - np.log(max(-np.expm1(both), 1e-4)))
         return evidence
 
     def alike(self, description: Description) -> set[str]:
@@ -155,6 +148,27 @@ class Gallery:
             )
         query = np.hstack([3 * x.weight**0.5 * description[cue] for cue, x in columns.items()])
         return self._networks[cues].classes_, self._networks[cues].predict_proba(query[None])[0]
+
+
+def _log_known(gaps: Array, own: Array) -> float:
+    """The log-probability that a view shows the object whose views are `own`, and no untaught one.
+
+    It is a logistic function of a ratio test (Lowe): the gap to the object, over that to its
+    nearest rival. The rival is bounded and damped, as a memory may hold one object or hundreds.
+    """
+    rival = np.clip(gaps[~own].min(initial=FAR), NEAR_RIVAL, FAR_RIVAL)
+    strangeness = gaps[own].min() / rival**RIVALRY
+    return float(log_expit((STRANGE - strangeness) / STRANGE_SPREAD))
+
+
+def _log_lead(probabilities: Array, place: int) -> float:
+    """Of one class against its best rival alone: the likeliest wins even without a majority."""
+    own, rival = probabilities[place], np.delete(probabilities, place).max(initial=0)
+    return float(np.log(max(own / (own + rival), 1e-9)))
+
+
+def _as_logit(log_probability: float) -> float:
+    return float(log_probability - np.log(max(-np.expm1(log_probability), 1e-4)))
 
 
 def _embedded(gaps: Array) -> Array:

@@ -14,7 +14,7 @@ from tectum.vision.detection.examples import Example
 from tectum.vision.detection.selection import Cells, consensus
 from tectum.workflows.train.dataset import Sample
 from tectum.workflows.train.fitting import Fitter
-from tectum.workflows.train.pseudo_labels import Labelling
+from tectum.workflows.train.pseudo_labels import PseudoLabels
 
 EXAM_SHARE, LEAST_FRAMES = 8, 12
 """One frame in the first is held back, if there are as many as the second."""
@@ -67,7 +67,7 @@ def rounds(
     samples: Sequence[Sample],
     taught: Mapping[int, Example],
     fitter: Fitter,
-    label: Callable[[Sequence[Cells]], Labelling],
+    label: Callable[[Sequence[Cells]], PseudoLabels],
     *,
     trusted: bool,
     anew: bool,

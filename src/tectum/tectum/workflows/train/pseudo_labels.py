@@ -1,4 +1,4 @@
-"""Labels from tracks: with all frames at hand, a track's fate tells what its boxes were."""
+"""Pseudo-labels from tracks: with all frames at hand, a track's fate tells what its boxes were."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -30,50 +30,76 @@ SCENERY = 2.5
 
 
 @dataclass(frozen=True)
-class Labelling:
+class PseudoLabels:
     examples: dict[int, Example]
     """By place in the dataset."""
     recovered: int
     """Boxes that the detector alone would have missed."""
 
 
+@dataclass(frozen=True)
+class _Sightings:
+    """Of one track, in the order of its samples."""
+
+    places: Array
+    boxes: Array
+    scores: Array
+    """With context."""
+    raw_scores: Array
+
+
 def label_by_tracks(
     samples: Sequence[Sample], found: Sequence[Cells], config: Config, memory: Memory
-) -> Labelling:
-    """From each sample's detections. Steady tracks are objects, and what is doubtful is ignored."""
-    sure: list[list[tuple[int, Array]]] = [[] for _ in samples]
-    ignored: list[list[Array]] = [[] for _ in samples]
+) -> PseudoLabels:
+    """From each sample's detections. A confident track is an object in all its frames, with its
+    gaps interpolated. Other likely boxes become ignore regions: neither object nor background."""
+    positives: list[dict[int, Array]] = [{} for _ in samples]
+    doubtful: list[list[Array]] = [[] for _ in samples]
     recovered = 0
-    found = _without_scenery(samples, found)
-    for number, rows in _tracks(samples, found, config, memory).items():
-        places, boxes, scores, raw = rows[:, 0].astype(int), rows[:, 1:5], rows[:, 5], rows[:, 6]
-        alone = not any(x.frame.follows for x in samples[places[0] : places[0] + 2])
-        firm = np.flatnonzero(scores > 0.5)
-        # Context may fill a track in, but the detector itself must have been sure of it.
-        best = np.sort(raw)[-max(LEAST_SIGHTINGS, len(raw) // 4) :]
-        if not ((alone or len(firm) >= LEAST_SIGHTINGS) and best.mean() > SURE):
-            for place, box in zip(places[raw > DOUBTFUL], boxes[raw > DOUBTFUL], strict=True):
-                ignored[place].append(box)
-            continue
-        kept = np.s_[firm[0] : firm[-1] + 1]
-        filled = dict(_filled(samples, places[kept], boxes[kept]))
-        recovered += len(filled) - sum(raw[kept] >= 0.5)
-        for place, box in filled.items():
-            sure[place].append((number, box))
-        for place, box in zip(places, boxes, strict=True):
-            ignored[place] += [] if place in filled else [box]
+    for number, track in _tracks(samples, _without_scenery(samples, found), config, memory).items():
+        boxes, in_doubt = {}, track.raw_scores > DOUBTFUL
+        if span := _confident_span(samples, track):
+            boxes = dict(_filled(samples, track.places[span], track.boxes[span]))
+            recovered += len(boxes) - np.count_nonzero(track.raw_scores[span] >= 0.5)
+            in_doubt = ~np.isin(track.places, list(boxes))
+        for place, box in boxes.items():
+            positives[place][number] = box
+        for place, box in zip(track.places[in_doubt], track.boxes[in_doubt], strict=True):
+            doubtful[place].append(box)
     examples, numbers = {}, {}
     for place, sample in enumerate(samples):
-        boxes = as_array([box for _, box in sure[place]]).clip(0, sample.image.shape[1::-1] * 2)
-        # Where two tracks have come to follow one thing, the older keeps it.
-        usable = ~np.tril(iou(boxes, boxes) > 0.5, -1).any(axis=1)
-        usable &= (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= LEAST_SIDE
-        # A doubtful box on a sure one is a piece of it, and the pupil should learn to leave it.
-        doubts = as_array(ignored[place])
-        apart = intersections(doubts, boxes[usable]).max(axis=1, initial=0) < 0.7 * areas(doubts)
-        examples[place] = Example(sample.image, boxes[usable], doubts[apart])
-        numbers[place] = np.array([number for number, _ in sure[place]], int)[usable]
-    return Labelling(with_headings(samples, examples, numbers), int(recovered))
+        examples[place], numbers[place] = _example(sample, positives[place], doubtful[place])
+    return PseudoLabels(with_headings(samples, examples, numbers), int(recovered))
+
+
+def _confident_span(samples: Sequence[Sample], track: _Sightings) -> slice | None:
+    """From its first likely sighting to its last, if it follows an object.
+
+    Context may fill a track in, but the detector itself must have been sure of its best quarter.
+    """
+    first = track.places[0]
+    is_still = not any(x.frame.follows for x in samples[first : first + 2])
+    likely = np.flatnonzero(track.scores > 0.5)
+    best = np.sort(track.raw_scores)[-max(LEAST_SIGHTINGS, len(track.places) // 4) :]
+    if (is_still or len(likely) >= LEAST_SIGHTINGS) and best.mean() > SURE:
+        return slice(likely[0], likely[-1] + 1)
+    return None
+
+
+def _example(
+    sample: Sample, by_track: dict[int, Array], doubtful: Sequence[Array]
+) -> tuple[Example, Array]:
+    """And the track of each of its boxes."""
+    boxes = as_array(list(by_track.values())).clip(0, sample.image.shape[1::-1] * 2)
+    # Where two tracks have come to follow one thing, the older keeps it.
+    duplicate = np.tril(iou(boxes, boxes) > 0.5, -1).any(axis=1)
+    usable = ~duplicate & ((boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= LEAST_SIDE)
+    # A doubtful box on a sure one is a piece of it, and the pupil should learn to leave it.
+    ignored = as_array(doubtful)
+    apart = intersections(ignored, boxes[usable]).max(axis=1, initial=0) < 0.7 * areas(ignored)
+    return Example(sample.image, boxes[usable], ignored[apart]), np.array(list(by_track), int)[
+        usable
+    ]
 
 
 def _without_scenery(samples: Sequence[Sample], found: Sequence[Cells]) -> list[Cells]:
@@ -101,10 +127,10 @@ def _without_scenery(samples: Sequence[Sample], found: Sequence[Cells]) -> list[
 
 def _tracks(
     samples: Sequence[Sample], found: Sequence[Cells], config: Config, memory: Memory
-) -> dict[int, Array]:
-    """Each track's sightings, as rows of place, box, score and raw score."""
+) -> dict[int, _Sightings]:
+    """By track id."""
     # Under a name of its own, the context starts afresh and learns from this dataset alone.
-    context = ContextStage("hindsight", ContextSettings(), memory)
+    context = ContextStage("pseudo_labels", ContextSettings(), memory)
     tracker = TrackerStage("tracker", config.stages["tracker"].settings, memory)  # type: ignore[arg-type]
     rows, forecast = defaultdict(list), None
     for place, (sample, cells) in enumerate(zip(samples, found, strict=True)):
@@ -114,10 +140,13 @@ def _tracks(
         tracked, forecast = tracker.process(
             sample.frame, nothing, ObjectArray(nothing.header, tuple(seen)), priors
         )
-        # Hindsight needs no smoothing, which lags.
+        # The detector's own box is kept, as a smoothed one lags.
         for sighting, x in zip(seen, tracked.objects, strict=False):
-            rows[x.id].append((place, *sighting.box, x.score, x.raw_score))
-    return {number: np.array(sightings) for number, sightings in rows.items()}
+            rows[x.id].append((place, sighting.box, x.score, x.raw_score))
+    return {
+        number: _Sightings(*map(np.array, zip(*sightings, strict=True)))
+        for number, sightings in rows.items()
+    }
 
 
 def _filled(samples: Sequence[Sample], places: Array, boxes: Array) -> Iterator[tuple[int, Array]]:

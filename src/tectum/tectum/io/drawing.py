@@ -76,7 +76,7 @@ def annotated(frame: Frame, objects: Sequence[Object]) -> Array | None:
 
 
 def hands_picture(frame: Frame, found: Hands) -> Array:
-    """The first sensor's image with the posture's name, and each sensor's depth patch in a corner."""
+    """The first sensor's image with the posture's name, and each depth patch in a corner."""
     blank = np.zeros((240, 320, 3), np.uint8)
     frame = replace(frame, image=blank if frame.image is None else frame.image)
     named = [Object(x.box, found.posture or UNKNOWN) for x in found.hands if x.sensor == 0]

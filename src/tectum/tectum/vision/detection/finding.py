@@ -30,7 +30,7 @@ def detect(
     depth: Depth,
     margin: float,
 ) -> Findings:
-    """`scale` is the feature maps' image size over the frame's, and `margin` the lead that a facing needs."""
+    """`scale` is the working size over the frame's, and `margin` the lead that a facing needs."""
     cells = detector.scan(feature_maps)
     cells = Cells(cells.boxes / scale, cells.logits)
     gains = prior_gain(detector.label, cells, priors, depth)

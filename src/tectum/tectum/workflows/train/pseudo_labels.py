@@ -60,7 +60,7 @@ def label_by_tracks(
         boxes, in_doubt = {}, track.raw_scores > DOUBTFUL
         if span := _confident_span(samples, track):
             boxes = dict(_filled(samples, track.places[span], track.boxes[span]))
-            recovered += len(boxes) - np.count_nonzero(track.raw_scores[span] >= 0.5)
+            recovered += len(boxes) - int(np.sum(track.raw_scores[span] >= 0.5))
             in_doubt = ~np.isin(track.places, list(boxes))
         for place, box in boxes.items():
             positives[place][number] = box
@@ -69,7 +69,7 @@ def label_by_tracks(
     examples, numbers = {}, {}
     for place, sample in enumerate(samples):
         examples[place], numbers[place] = _example(sample, positives[place], doubtful[place])
-    return PseudoLabels(with_headings(samples, examples, numbers), int(recovered))
+    return PseudoLabels(with_headings(samples, examples, numbers), recovered)
 
 
 def _confident_span(samples: Sequence[Sample], track: _Sightings) -> slice | None:

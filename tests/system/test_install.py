@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from tectum.models.fetching import DEFAULT_MODEL, REVISIONS
+from tectum.models.description import DEFAULT_MODEL, REVISIONS
 from tectum.workflows.train.plan import DETR
 
 
@@ -111,7 +111,6 @@ def test_after_a_fetch_a_robot_needs_no_network(table_bag, tmp_path):
     ("missing", "arguments", "extra"),
     [
         ("torch", ["train", "--label", "can"], "train"),
-        ("torch", ["train", "--label", "car", "--kind", "propre", "--teacher", "detr"], "train"),
         ("distributed", ["run", "--out", "out", "--cluster", "127.0.0.1:1"], "cluster"),
     ],
 )

@@ -1,17 +1,18 @@
 """Finding a pretrained model's files."""
 
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 from tectum.errors import TectumError
+from tectum.models.description import DEFAULT_MODEL as DEFAULT_MODEL
+from tectum.models.description import REVISIONS
 
-DEFAULT_MODEL = "timm/mobilenetv3_small_100.lamb_in1k"
 WEIGHTS_FILE = "model.safetensors"
-REVISIONS = {
-    DEFAULT_MODEL: "76b303ec28c466e9df37f4745dfb7aef20ab87ae",
-    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
-}
-"""The commits that thresholds were calibrated with. Any other model is taken at its newest."""
+CONFIG_FILE = "config.json"
+DETECTOR_FOLDER = "detr"
+"""Inside the folder that `tectum models fetch --out` writes."""
 
 
 def model_file(model: str, name: str = WEIGHTS_FILE) -> Path:
@@ -33,3 +34,7 @@ def model_file(model: str, name: str = WEIGHTS_FILE) -> Path:
             f"cannot get the weights '{model}' ({type(error).__name__}); run 'tectum models fetch' "
             f"where there is a network, or give their folder as the model"
         ) from None
+
+
+def model_config(model: str) -> dict[str, Any]:
+    return json.loads(model_file(model, CONFIG_FILE).read_bytes())

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from tectum.models.onnx_graph import Graph
+from tectum.models.onnx_graph import Graph, fold_batch_norm
 from tectum.records import Array
 
 BLOCKS = (1, 2, 3, 2, 3)
 """In each stage."""
 HALVING = ("0.0", "1.0", "2.0", "4.0")
-BATCH_NORM_EPSILON = 1e-5
 
 
 def build_graph(weights: Mapping[str, Array], taps: Sequence[str]) -> bytes:
@@ -59,8 +56,5 @@ class _MobileNet(Graph):
         if norm is None:
             bias = self.weights[f"{name}.bias"]
         else:
-            parts = ("weight", "bias", "running_mean", "running_var")
-            gain, shift, mean, variance = (self.weights[f"{norm}.{part}"] for part in parts)
-            gain = gain / np.sqrt(variance + BATCH_NORM_EPSILON)
-            kernel, bias = kernel * gain[:, None, None, None], shift - mean * gain
+            kernel, bias = fold_batch_norm(kernel, self.weights, norm)
         return self.conv(x, kernel, bias, stride, len(kernel) if name.endswith("_dw") else 1)

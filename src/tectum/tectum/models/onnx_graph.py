@@ -3,9 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from tectum.records import Array
+
+BATCH_NORM_EPSILON = 1e-5
+
+
+def fold_batch_norm(kernel: Array, weights: Mapping[str, Array], norm: str) -> tuple[Array, Array]:
+    """The kernel and bias of one convolution that also does the batch normalisation `norm`."""
+    parts = ("weight", "bias", "running_mean", "running_var")
+    gain, shift, mean, variance = (weights[f"{norm}.{part}"] for part in parts)
+    gain = gain / np.sqrt(variance + BATCH_NORM_EPSILON)
+    return kernel * gain[:, None, None, None], shift - mean * gain
 
 
 class Graph:

@@ -8,10 +8,12 @@ import cv2
 import numpy as np
 
 from tectum.errors import TectumError, suggest
+from tectum.models.description import IMAGENET
 from tectum.models.fetching import model_file
 from tectum.records import Array
 
-MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], "f4"), np.array([0.229, 0.224, 0.225], "f4")
+CPU = ("CPUExecutionProvider",)
+MEAN, DEVIATION = np.array(IMAGENET, "f4")
 
 
 def as_batch(images: Sequence[Array], mean: Array = MEAN, deviation: Array = DEVIATION) -> Array:
@@ -24,18 +26,28 @@ def as_batch(images: Sequence[Array], mean: Array = MEAN, deviation: Array = DEV
     return batch
 
 
-def open_session(graph: bytes | str, providers: Sequence[str], threads: int = 1) -> Any:
+def check_providers(providers: Sequence[str]) -> None:
     import onnxruntime
 
     available = onnxruntime.get_available_providers()
     for provider in set(providers) - set(available):
         raise TectumError(f"ONNX Runtime has no '{provider}' here; {suggest(provider, available)}")
+
+
+def open_session(graph: bytes | str, providers: Sequence[str], threads: int = 1) -> Any:
+    import onnxruntime
+
+    check_providers(providers)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(threads, cv2.getNumThreads())  # one limit for both
     options.log_severity_level = 4
     # An idle thread would spin on the core that OpenCV needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph, options, providers=providers)
+    session = onnxruntime.InferenceSession(graph, options, providers=providers)
+    # The session keeps a copy of the weights, only to change provider after a failure.
+    session.disable_fallback()
+    session._model_bytes = None
+    return session
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from itertools import pairwise
 
 import cv2
@@ -23,6 +22,8 @@ from tectum.vision.detection.selection import Cells, select
 from tectum.vision.tracking.flow import carried_between
 from tectum.workflows.train.dataset import Sample, stretches
 
+DETR_SIZE = 800
+"""The short side that it was trained for. A teacher has the time."""
 DETR_EVEN = 1.0
 """The log-odds at which DETR, which is too sure of itself, is right half the time."""
 LONGEST_CARRY = 1.0
@@ -41,17 +42,15 @@ def hog_teacher(backbone: Backbone) -> Ask:
 
 def detr_teacher(label: str, model: str) -> tuple[Ask, str]:
     """And the name under which its answers are cached."""
-    if not find_spec("torch"):
-        raise TectumError("DETR needs PyTorch; install Tectum with the extra 'train'")
-    from tectum.models.detr import Detr
+    from tectum.models.detr import Detr  # onnx is slow to import
 
-    network = Detr(model)
-    classes = {class_of(name): number for name, number in network.classes.items()}
+    network = Detr(model, DETR_SIZE, threads=cv2.getNumThreads())
+    classes = {class_of(name): column for column, name in enumerate(network.description.classes)}
     if class_of(label) not in classes:
         raise TectumError(f"{model} does not know '{label}'; {suggest(label, classes)}")
 
     def ask(image: Array) -> Cells:
-        boxes, probabilities = network(image)
+        boxes, probabilities = network.queries(image)
         logits = logit(
             probabilities[:, classes[class_of(label)]].astype(float).clip(1e-6, 1 - 1e-6)
         )

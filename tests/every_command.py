@@ -18,7 +18,10 @@ teach boîte "ma table" --memory a
 recognize copy --memory a
 train "ma table" --label can --kind hog --memory a --out training
 memory list --memory a
+memory views --out views --memory a
 memory rename boîte box --memory a
+memory merge a --memory b
+memory undo --memory b
 memory merge a --memory b
 train "ma table" --label can --memory a
 memory restore can --memory a

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import tectum
-from tectum.memory.database import FORMAT_VERSION
+from tectum.memory.migrations import FORMAT_VERSION
 from tectum.simulate.hand import HandSimulation
 from tectum.simulate.scenes import Simulation
 

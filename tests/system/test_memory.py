@@ -72,13 +72,13 @@ tectum.Config.load(), tectum.open_source(bag)
 for attempt, delay in enumerate(np.random.default_rng(0).uniform(0, 0.6, 16)):
     if not (child := os.fork()):
         for step in range(10**6):
-            command("teach", f"{attempt}-{step}")
+            command("teach", f"{attempt}-{step}", "--no-correct")
             if attempt % 2:
                 command("run", "--remember", "--out=out")
     time.sleep(delay)
     os.kill(child, signal.SIGKILL)
     assert os.waitpid(child, 0)[1] == signal.SIGKILL
-command("teach", "last")
+command("teach", "last", "--no-correct")
 command("run", "--remember", "--out=last")
 """
 

@@ -71,7 +71,9 @@ def test_teach_recognize_merge_rename_and_forget(tectum, household, data, tmp_pa
     assert "Took 0" in tectum("memory", "merge", tmp_path / "b", *robots[0])
     tectum("memory", "rename", "milk", "carton", *robots[0])
     assert labels(tectum("recognize", *asked, "--json", *robots[0])) == [label, "carton", "unknown"]
-    assert "like 'carton'" in tectum("teach", "twin", views["JaMilch"][0], *robots[0])
+    assert "like 'carton'" in tectum(
+        "teach", "twin", views["JaMilch"][0], "--no-correct", *robots[0]
+    )
 
     file, memory = tmp_path / "a/memory.sqlite", Memory(tmp_path / "a")
     rows = Database(memory.folder).query("SELECT arrays FROM views WHERE label = ?", label)

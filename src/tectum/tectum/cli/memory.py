@@ -1,7 +1,9 @@
 """`tectum memory`."""
 
+import json
 from collections import Counter
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,8 +15,11 @@ from tectum.cli.terminal import print_table
 from tectum.errors import TectumError, suggest
 
 if TYPE_CHECKING:
-    from tectum.memory.store import Memory
+    from tectum.memory.store import Example, Memory
 
+Ids = Annotated[
+    list[str], typer.Argument(metavar="ID...", help="As 'tectum memory views' shows them.")
+]
 Join = Annotated[bool, typer.Option("--join", help="What has one name is one thing.")]
 app = typer.Typer(
     help="See and change what was taught.", no_args_is_help=True, rich_markup_mode=None
@@ -44,8 +49,66 @@ def list_objects(memory: options.MemoryFolder = None) -> None:
 
 
 @app.command()
+def views(
+    label: Annotated[str | None, typer.Argument(metavar="[LABEL]", help="[default: all]")] = None,
+    memory: options.MemoryFolder = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write their pictures, as LABEL/ID.png.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One line of JSON a view.")] = False,
+) -> None:
+    """Each taught view and each example of a hand sign, with its id."""
+    from tectum.memory.pictures import write_pictures
+    from tectum.memory.store import SHORT_ID
+
+    opened = _open(memory)
+    examples = opened.examples(label)
+    paths = write_pictures(opened, examples, out.expanduser()) if out else []
+    if as_json:
+        for number, example in enumerate(examples):
+            picture = str(paths[number]) if paths else None
+            print(json.dumps({**vars(example), "picture": picture}))
+    elif not examples:
+        print(f"No view is taught in {opened.folder}")
+    else:
+        rows = [
+            (
+                x.id[:SHORT_ID],
+                x.teaching[:SHORT_ID],
+                _when(x),
+                "hand" if x.hand else "object",
+                x.label,
+            )
+            for x in examples
+        ]
+        print_table([("id", "teaching", "taught", "kind", "label"), *rows])
+        if out:
+            print(f"Their pictures are in {out}")
+
+
+@app.command()
+def delete(ids: Ids, memory: options.MemoryFolder = None) -> None:
+    """Take single views out of use. Unlike 'forget', it can be undone."""
+    for example in _open(memory).delete(*ids):
+        print(f"Deleted a view of '{example.label}'")
+
+
+@app.command()
+def move(ids: Ids, label: str, memory: options.MemoryFolder = None) -> None:
+    """Give single views another name, new or known."""
+    for example in _open(memory).move(*ids, to=label):
+        print(f"Moved a view from '{example.label}' to '{label}'")
+
+
+@app.command()
+def undo(memory: options.MemoryFolder = None) -> None:
+    """Reverse the latest teaching, move, deletion, renaming or merge."""
+    print(f"Undid {_open(memory).undo()}")
+
+
+@app.command()
 def forget(label: str, memory: options.MemoryFolder = None) -> None:
-    """Erase an object or a detector, with its pictures and its learnt distance."""
+    """Erase an object or a detector, with its pictures and its learnt distance, for good."""
     print(f"Forgot '{label}' and its {counted(_open(memory).forget(label), 'view')}")
 
 
@@ -96,6 +159,11 @@ def merge(
     for other in others:
         taken = _open(memory).merge(_open(other), join=join)
         print(f"Took {counted(taken, 'new view')} from {other}")
+
+
+def _when(example: "Example") -> str:
+    at = example.taught_at
+    return "-" if at is None else f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M:%S}"
 
 
 def _open(folder: Path | None) -> "Memory":

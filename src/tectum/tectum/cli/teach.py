@@ -34,6 +34,14 @@ Hand = Annotated[
 Gesture = Annotated[
     bool, Option("--gesture", help="Each recording shows a hand's moving gesture, once.")
 ]
+Correct = Annotated[
+    bool | None,
+    Option(
+        "--correct/--no-correct",
+        help="It was taught under another name, or is another thing. [default: judged by its look]",
+        show_default=False,
+    ),
+]
 
 
 def teach(
@@ -48,6 +56,7 @@ def teach(
     mask: Mask = None,
     frames: options.Frames = ":",
     views: Annotated[int, Option(min=1, max=100, help="Taken from a recording, at most.")] = 8,
+    correct: Correct = None,
     topic: options.Topics = None,
     calibration: options.Calibrations = None,
     depth_scale: options.DepthScale = None,
@@ -55,28 +64,37 @@ def teach(
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Teach an object or a hand sign. Teaching a label again adds views, to correct mistakes."""
+    """Teach an object or a hand sign. A label gains views; a thing's old name loses them."""
     from tectum.cli.hands import teach_hand
     from tectum.memory.store import check_label
     from tectum.workflows.teach import Teacher
 
     reading = options.source_options(None, topic, calibration, None, depth_scale, rate)
     label, framing = check_label(label), _framing(at, mask, frames, views, reading)
+    if (hand or gesture) and correct:
+        raise TectumError("--correct is for objects; move a sign with 'tectum memory move'")
     if hand or gesture:
         teach_hand(label, paths, memory, _settings("hands", config, assignments), framing, gesture)
         return
     teacher = Teacher(memory, _settings(None, config, assignments))
     teacher.memory.check_writable()
     taken = list(teacher.read(paths, framing))
-    alike = teacher.teach(label, [view for _, found in taken for view in found])
+    teaching = teacher.teach(label, [x for _, found in taken for x in found], correct=correct)
     for path, found in taken:
         height, width = found[0].mask.shape
         shape = "without 3D" if found[0].points is None else f"{len(found[0].points)} points"
         print(f"{path}: {counted(len(found), 'view')}, {width} x {height} px, {shape}")
     total = list(teacher.memory.taught().values()).count(label)
     print(f"Taught '{label}'. It has {counted(total, 'view')} now.")
-    for other in alike:
+    if teaching.moved:
+        print(teaching.correction)
+        print("If it is another thing, run 'tectum memory undo' and teach it with --no-correct.")
+    elif correct:
+        print("No other name looks like it, so nothing was moved; see 'tectum memory views'.")
+    for other in teaching.alike:
         print(f"It is confusingly like '{other}'; teach both from the sides on which they differ.")
+    if teaching.alike and correct is None:
+        print("If they are one thing, teach it again with --correct.")
 
 
 def recognize(

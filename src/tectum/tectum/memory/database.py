@@ -1,4 +1,4 @@
-"""The SQLite file of a memory: its format, its transactions, and distrust of what it holds."""
+"""The SQLite file of a memory: its transactions, and distrust of what it holds."""
 
 import fcntl
 import hashlib
@@ -16,11 +16,9 @@ from typing import IO, Any
 import numpy as np
 
 from tectum.errors import TectumError
+from tectum.memory.migrations import APPLICATION_ID, FORMAT_VERSION, format_of, migrate
 from tectum.records import Array
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"TECT", "big")
-KEPT_VERSIONS = 4
 MAX_BYTES = 900_000_000
 """Of one entry, unpacked."""
 UNREADABLE = (
@@ -34,39 +32,15 @@ UNREADABLE = (
     zlib.error,
 )
 
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS states (
-    namespace TEXT, stage TEXT, key TEXT, arrays BLOB NOT NULL, PRIMARY KEY (namespace, stage, key)
-);
-CREATE TABLE IF NOT EXISTS views (id TEXT PRIMARY KEY, label TEXT NOT NULL, arrays BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS signs (id TEXT PRIMARY KEY, label TEXT NOT NULL, arrays BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS detectors (
-    version INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL, arrays BLOB NOT NULL
-);
-CREATE TRIGGER IF NOT EXISTS few_versions AFTER INSERT ON detectors BEGIN
-    DELETE FROM detectors WHERE version IN (
-        SELECT version FROM detectors WHERE label = NEW.label
-        ORDER BY version DESC LIMIT -1 OFFSET {KEPT_VERSIONS}
-    ) AND version > (SELECT min(version) FROM detectors WHERE label = NEW.label);
-END;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
-
-
-Change = tuple[str, Sequence[tuple[Any, ...]]]
-"""A statement, and the rows to run it with."""
-
 
 class Database:
-    """Any thread may use it. Nothing is created until something is written."""
+    """Any thread may use it. Nothing is created or migrated until something is written."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.file = folder, folder / "memory.sqlite"
         self._connection: sqlite3.Connection | None = None
         self._turn = threading.RLock()
+        self._writing = False
         self._claims: dict[str, IO[bytes]] = {}
         self._watched: dict[str, tuple[object, Mapping[Any, Any]]] = {}
         if folder.exists() and not folder.is_dir():
@@ -78,23 +52,53 @@ class Database:
             connection = self._connect(create=False)
             return connection.execute(query, values).fetchall() if connection else []
 
+    @property
+    def version(self) -> int:
+        """The file's format, which another process may raise at any time; 0 without a file."""
+        rows = self.query("PRAGMA user_version")
+        return rows[0][0] if rows else 0
+
     def watch(self, query: str) -> Mapping[Any, Any]:
-        """Two columns as a mapping: the same object for as long as no writer changes them."""
-        with self._turn:
+        """Two columns as a mapping: the same object for as long as no writer changes them.
+
+        Stages ask on every frame, so this does not wait for another thread's write.
+        """
+        while not self._turn.acquire(timeout=0.001):
+            if self._writing and (watched := self._watched.get(query)):
+                return watched[1]
+        try:
             revision = self.query("SELECT *, total_changes() FROM pragma_data_version")
             seen, known = self._watched.get(query, (None, {}))
             if revision != seen:
                 now = dict(self.query(query))
                 self._watched[query] = revision, known if now == known else now
             return self._watched[query][1]
+        finally:
+            self._turn.release()
 
-    def write(self, *changes: Change) -> list[int]:
-        """All of them, or none. Counts the rows that each one changed."""
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All that the block writes, or nothing, in today's format. Do not `watch` within it."""
         with self._turn, self._reporting():
-            if any(rows for _, rows in changes) and (connection := self._connect(create=True)):
+            self._writing = True
+            try:
+                connection = self._connect(create=True)
+                assert connection is not None
                 with connection:
-                    return [connection.executemany(*change).rowcount for change in changes]
-            return [0] * len(changes)
+                    connection.execute("BEGIN IMMEDIATE")
+                    self._check_format(format_of(connection))
+                    migrate(connection)
+                    yield connection
+                for query in list(self._watched):  # what is given during the next write
+                    self.watch(query)
+            finally:
+                self._writing = False
+
+    def write(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Run a statement with all of the rows, or none."""
+        if rows:
+            with self.transaction() as connection:
+                connection.executemany(statement, rows)
 
     def check_writable(self) -> None:
         """Without creating or changing anything."""
@@ -137,22 +141,26 @@ class Database:
         with ExitStack() as on_failure:
             connection = sqlite3.connect(self._own(self.file), timeout=30, check_same_thread=False)
             on_failure.callback(connection.close)
-            owner, version, pages = connection.execute(
-                "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
-            ).fetchone()
-            if pages and owner != APPLICATION_ID:
-                raise TectumError(f"{self.file} is no Tectum memory; choose another folder")
-            if version > FORMAT_VERSION:
-                raise TectumError(f"{self.file} is of the newer format {version}; upgrade Tectum")
-            if not pages and not create:
-                return None
-            if not pages:
-                connection.executescript(SCHEMA)
-            _check_whole(connection, self.file)
+            if not connection.execute("PRAGMA page_count").fetchone()[0]:
+                if not create:
+                    return None
+                with connection:
+                    connection.execute("BEGIN IMMEDIATE")
+                    migrate(connection)
+            with connection:
+                connection.execute("BEGIN")  # no other process migrates between these checks
+                if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+                    raise TectumError(f"{self.file} is no Tectum memory; choose another folder")
+                self._check_format(format_of(connection))
+                _check_whole(connection, self.file)
             connection.execute("PRAGMA secure_delete = ON")
             on_failure.pop_all()
         self._connection = connection
         return connection
+
+    def _check_format(self, version: int) -> None:
+        if version > FORMAT_VERSION:
+            raise TectumError(f"{self.file} is of the newer format {version}; upgrade Tectum")
 
     def unpack(self, packed: bytes) -> dict[str, Array]:
         with self._reporting():
@@ -185,7 +193,7 @@ def _check_whole(connection: sqlite3.Connection, file: Path) -> None:
     # ANALYZE adds tables of statistics, under names that nothing else may have.
     listing = "SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_stat?' ORDER BY name"
     with closing(sqlite3.connect(":memory:")) as model:
-        model.executescript(SCHEMA)
+        migrate(model, format_of(connection))
         ours = connection.execute(listing).fetchall() == model.execute(listing).fetchall()
     if not ours or connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
         raise TectumError(f"{file} is damaged; restore a copy, or choose another folder")

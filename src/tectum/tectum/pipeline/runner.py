@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,14 @@ from tectum._util.settings import is_fixed
 from tectum.errors import TectumError, suggest
 from tectum.geometry.boxes import moved
 from tectum.memory.store import Memory
+from tectum.memory.teaching import Teaching, plan_teaching
 from tectum.pipeline.config import Config, by_stage, check_settings
 from tectum.pipeline.graph import wire
-from tectum.records import Capture, Frame, Header, Object, Readings, Signal
+from tectum.records import Capture, Depth, Frame, Header, Object, Readings, Signal
 from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, Stage, Topic
-from tectum.vision.recognition.views import view_of
+from tectum.stages.recognizer import RecognizerStage
+from tectum.vision.recognition.recognizer import Recognizer
+from tectum.vision.recognition.views import full_view_of
 
 
 @dataclass(frozen=True)
@@ -167,13 +171,31 @@ class Pipeline:
             stage.settings = settings
         self._note_learners()
 
-    def teach(self, label: str, frame: Frame, found: Object) -> None:
-        """Name an object of a frame. It is saved at once, and known from the next frame on."""
-        if frame.image is None:
-            raise TectumError("this frame has no image to teach from; choose another recording")
+    def teach(
+        self,
+        label: str,
+        frame: Frame,
+        found: Object,
+        depth: Depth | None = None,
+        *,
+        correct: bool | None = None,
+    ) -> Teaching:
+        """Name an object of a frame. It is saved at once, with that frame's `depth` if given, and
+        known from the next frame on. `correct` is as for `Teacher.teach`."""
         if frame.to_target is not None:
             found = moved(found, np.linalg.inv(frame.to_target))
-        self.memory.teach([view_of(frame.image, found, label)])
+        views = [full_view_of(frame, depth, found)]
+        teaching = plan_teaching(self.memory, self._teaching_recognizer, label, views, correct)
+        teaching.save(self.memory)
+        return teaching
+
+    @cached_property
+    def _teaching_recognizer(self) -> Recognizer:
+        """Not the stage's own, which must notice for itself that the memory has changed."""
+        for stage in self.all_stages:
+            if isinstance(stage, RecognizerStage):
+                return stage.settings.recognizer()
+        raise TectumError("these settings have no recognizer; teach with the indoor profile")
 
     def claim_memory(self) -> None:
         """Fail now, and not when saving, if another process saves for these stages."""

@@ -28,7 +28,7 @@ from tectum.records.hands import Hand, HandEvent, Hands, Zone
 from tectum.records.maps import Axis, NeuralMap, Reading, Readings, Signal
 from tectum.records.objects import Object, ObjectArray
 from tectum.records.scene import Depth, Saliency, Support
-from tectum.records.views import Stranger, StrangerArray, View
+from tectum.records.views import Snapshot, Stranger, StrangerArray, View
 
 __all__ = [
     "FILLED",
@@ -65,6 +65,7 @@ __all__ = [
     "Readings",
     "Saliency",
     "Signal",
+    "Snapshot",
     "StaticPrior",
     "Stranger",
     "StrangerArray",

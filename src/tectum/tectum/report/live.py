@@ -134,10 +134,12 @@ class LivePage:
     async def _carry_out(self, command: str, fields: Mapping[str, Any]) -> str:
         label, among = str(fields["label"]), OF_HANDS if fields.get("hand") else OF_OBJECTS
         if command == "forget":
-            return f"Forgot {label} and its {counted(self._memory.forget(label, among), 'view')}."
+            erased = await asyncio.to_thread(self._memory.forget, label, among)
+            return f"Forgot {label} and its {counted(erased, 'view')}."
         if command == "rename":
             join = fields.get("join") is True
-            moved = self._memory.rename(label, str(fields["new_label"]), among, join=join)
+            new_label = str(fields["new_label"])
+            moved = await asyncio.to_thread(self._memory.rename, label, new_label, among, join=join)
             return f"Renamed {counted(moved, 'view')}."
         kind = next((name for name in TARGETS if name in fields), "track")
         if not 0 <= (number := int(fields[kind])) < 2**62:

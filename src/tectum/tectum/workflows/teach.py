@@ -1,7 +1,7 @@
 """Teaching and recognising from files: photos, clouds, folders and recordings."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -12,7 +12,8 @@ from tectum.errors import TectumError, naming
 from tectum.io.clouds import CLOUD_SUFFIXES, as_capture, read_cloud
 from tectum.io.pictures import PICTURE_SUFFIXES, read_picture
 from tectum.io.sources import SourceOptions, is_recording, open_source
-from tectum.memory.store import Memory, check_label
+from tectum.memory.store import Memory
+from tectum.memory.teaching import Teaching, plan_teaching
 from tectum.pipeline.config import Config
 from tectum.pipeline.runner import Pipeline
 from tectum.records import Array, Capture, View
@@ -51,14 +52,12 @@ class Teacher:
             raise TectumError("these settings have no camera, so no objects; leave --config out")
         self._recognizer = entry.settings.recognizer()
 
-    def teach(self, label: str, views: Iterable[View]) -> list[str]:
-        """Save all views or none, and name the taught objects that are confusingly alike."""
-        label = check_label(label)
-        views = [replace(view, label=label) for view in views]
-        self._recognizer.catch_up(self.memory.taught(), self.memory.view)
-        alike = self._recognizer.alike(views)
-        self.memory.teach(views)
-        return alike
+    def teach(self, label: str, views: Iterable[View], *, correct: bool | None = None) -> Teaching:
+        """Save all views or none. Earlier views that surely show the same thing move to this label;
+        `correct` says that it was taught under another name, or that it was not."""
+        teaching = plan_teaching(self.memory, self._recognizer, label, views, correct)
+        teaching.save(self.memory)
+        return teaching
 
     def recognize(self, view: View, *, reject: bool = True) -> tuple[str, float]:
         """The label, or `unknown`, and its probability."""

@@ -1,6 +1,5 @@
 """The Teach action for objects."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,13 +10,16 @@ from tectum._util.wording import counted
 from tectum.errors import TectumError
 from tectum.io.ros.sensors import components, frame_name
 from tectum.memory.store import Memory, check_label
+from tectum.memory.teaching import plan_teaching
 from tectum.pipeline.runner import Result
+from tectum.records import View
 from tectum.stages.base import DEPTH, RECOGNIZED
 from tectum.stages.recognizer import RecognizerStage
 from tectum.vision.recognition import targets
+from tectum.vision.recognition.recognizer import Recognizer
 from tectum.vision.recognition.view_collector import ViewCollector
 from tectum_ros import messages
-from tectum_ros.actions.goals import GoalHandler, GoalServer
+from tectum_ros.actions.goals import GoalHandler, GoalServer, SavingGoalHandler
 from tectum_ros.actions.memory_services import MemoryServices
 
 MOST_VIEWS = 100
@@ -28,6 +30,7 @@ class Teaching:
 
     def __init__(self, node: Node, stage: RecognizerStage, memory: Memory) -> None:
         self._node, self._stage, self._memory = node, stage, memory
+        self._recognizer = stage.settings.recognizer()  # the stage's own belongs to its thread
         self._clicked: Any = None
         self._goals = GoalServer(node, "tectum_msgs/action/Teach", "teach", self._begin)
         self._clicks = messages.subscription(
@@ -42,11 +45,12 @@ class Teaching:
         self._services.close()
 
     def _begin(self, goal: Any) -> GoalHandler:
-        collector = ViewCollector(check_label(goal.label), self._choice(goal))
-        if not 0 < goal.views <= MOST_VIEWS:
-            raise TectumError(f"views is {goal.views}; give 1 to {MOST_VIEWS}")
-        stranger = goal.id if goal.target == goal.STRANGER else None
-        return _Teach(collector, goal.seconds, goal.views, stranger, self._stage, self._memory)
+        handler = _Teach(goal, self._choice(goal), self._recognizer, self._memory)
+        if goal.target == goal.STRANGER:
+            handler.given = self._stage.strangers.views(goal.id)
+            if not handler.given:
+                raise TectumError(f"there is no stranger {goal.id}; see the topic 'strangers'")
+        return handler
 
     def _choice(self, goal: Any) -> targets.Choice:
         if goal.target > goal.STRANGER:
@@ -66,44 +70,52 @@ class Teaching:
         )
 
 
-class _Teach(GoalHandler):
+class _Teach(SavingGoalHandler):
     def __init__(
-        self,
-        collector: ViewCollector,
-        seconds: float,
-        views: int,
-        stranger: int | None,
-        stage: RecognizerStage,
-        memory: Memory,
+        self, goal: Any, choice: targets.Choice, recognizer: Recognizer, memory: Memory
     ) -> None:
-        super().__init__(seconds)
-        self._collector, self._wanted, self._stranger = collector, views, stranger
-        self._stage, self._memory = stage, memory
+        super().__init__(goal.seconds)
+        if not 0 < goal.views <= MOST_VIEWS:
+            raise TectumError(f"views is {goal.views}; give 1 to {MOST_VIEWS}")
+        corrections = {goal.JUDGE: None, goal.CORRECT: True, goal.NO_CORRECT: False}
+        if goal.correction not in corrections:
+            raise TectumError(f"there is no correction {goal.correction}; give 0, 1 or 2")
+        self._correct, self._wanted = corrections[goal.correction], goal.views
+        self._collector = ViewCollector(check_label(goal.label), choice)
+        self._recognizer, self._memory = recognizer, memory
+        self.given: list[View] = []
+        """A stranger's views, with which nothing is watched."""
 
     def watch(self, result: Result) -> None:
-        self._collector.watch(
-            result.frame, result.records[DEPTH.name], result.records[RECOGNIZED.name].objects
-        )
+        if not self.given:
+            self._collector.watch(
+                result.frame, result.records[DEPTH.name], result.records[RECOGNIZED.name].objects
+            )
 
     def ready(self) -> bool:
-        return self._stranger is not None or len(self._collector) >= self._wanted
+        return bool(self.given) or len(self._collector) >= self._wanted
 
     def feedback(self) -> dict[str, Any]:
         return {"views": len(self._collector)}
 
     def finish(self) -> dict[str, Any]:
-        label, recognizer = self._collector.label, self._stage.recognizer
-        if self._stranger is None:
-            views = self._collector.views(self._wanted)
-        elif not (
-            views := [replace(x, label=label) for x in self._stage.strangers.views(self._stranger)]
-        ):
-            raise TectumError(f"there is no stranger {self._stranger}; see the topic 'strangers'")
-        alike = recognizer.alike(views)  # fails, before anything is saved, if there are no weights
-        self._memory.teach(views)
-        message = f"Taught {label} from {counted(len(views), 'view')}."
-        message += f" It is confusingly like {', '.join(alike)}." * bool(alike)
-        message += " It was lost from view before the end." * (
-            self._collector.lost and self._stranger is None
-        )
-        return {"message": message, "views": len(views), "alike": alike}
+        label, views = self._collector.label, self.given or self._collector.views(self._wanted)
+        teaching = plan_teaching(self._memory, self._recognizer, label, views, self._correct)
+        self.begin_saving()
+        teaching.save(self._memory)
+        sentences = [f"Taught {label} from {counted(len(views), 'view')}."]
+        if teaching.moved:
+            sentences.append(teaching.correction)
+        elif self._correct:
+            sentences.append("No other name looks like it, so nothing was moved.")
+        if teaching.alike:
+            sentences.append(f"It is confusingly like {', '.join(teaching.alike)}.")
+        if self._collector.lost:
+            sentences.append("It was lost from view before the end.")
+        return {
+            "message": " ".join(sentences),
+            "views": len(views),
+            "alike": teaching.alike,
+            "moved": len(teaching.moved),
+            "moved_from": list(teaching.moved_from),
+        }

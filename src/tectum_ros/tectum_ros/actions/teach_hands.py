@@ -10,7 +10,7 @@ from tectum.pipeline.runner import Result
 from tectum.records import Hands
 from tectum.stages.hands import HANDS
 from tectum.vision.hands.signs import gesture_sign, posture_signs
-from tectum_ros.actions.goals import GoalHandler, GoalServer
+from tectum_ros.actions.goals import GoalServer, SavingGoalHandler
 from tectum_ros.actions.memory_services import MemoryServices
 
 LONGEST_SECONDS = 30
@@ -29,7 +29,7 @@ class HandTeaching:
         self._services.close()
 
 
-class _Teach(GoalHandler):
+class _Teach(SavingGoalHandler):
     def __init__(self, goal: Any, memory: Memory) -> None:
         super().__init__(goal.seconds)
         if goal.target not in (goal.CENTRAL, goal.POSTURE, goal.GESTURE):
@@ -53,6 +53,7 @@ class _Teach(GoalHandler):
     def finish(self) -> dict[str, Any]:
         frames = list(self._frames)
         signs = [gesture_sign(frames)] if self._moving else posture_signs(frames)
+        self.begin_saving()
         self._memory.teach_signs(self._label, signs)
         kind = "gesture" if self._moving else "posture"
         return {"message": f"Taught the {kind} {self._label}.", "views": len(signs)}

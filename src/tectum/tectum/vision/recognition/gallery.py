@@ -104,9 +104,9 @@ class Gallery:
             )
         return evidence
 
-    def alike(self, description: Description) -> set[str]:
+    def alike(self, description: Description, within: float = ALIKE) -> set[str]:
         """The objects that a view is very like."""
-        return {self.names[n] for n in self._labels[self._gaps(description) < ALIKE]}
+        return {self.names[n] for n in self._labels[self._gaps(description) < within]}
 
     def _gaps(self, description: Description) -> Array:
         total, weights = np.zeros((2, len(self._labels)))

@@ -1,6 +1,8 @@
 """Following the object that is being taught, for views that differ."""
 
+import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from tectum.errors import TectumError
 from tectum.records import Array, Depth, Frame, Object, View
 from tectum.vision.recognition.targets import Choice, with_id
-from tectum.vision.recognition.views import on_plain_ground, view_of
+from tectum.vision.recognition.views import full_view_of, on_plain_ground, view_of
 
 MOST_CANDIDATES = 100
 LEAST_CHANGE = 6.0
@@ -21,6 +23,7 @@ class ViewCollector:
     def __init__(self, label: str, choose: Choice) -> None:
         self.label, self._choose = label, choose
         self.problem = "no frame has come; check the camera"
+        self._teaching = uuid.uuid4().hex
         self._track: int | None = None
         self.lost = self._broken = False
         self._candidates: list[tuple[View, Array]] = []
@@ -51,6 +54,7 @@ class ViewCollector:
         if all(np.abs(look - other).mean() > LEAST_CHANGE for _, other in self._candidates):
             if len(self._candidates) == MOST_CANDIDATES:
                 del self._candidates[1::2]
+            view = replace(full_view_of(frame, depth, found, self.label), teaching=self._teaching)
             self._candidates.append((view, look))
 
     def views(self, count: int) -> list[View]:

@@ -1,12 +1,14 @@
 """Views of an object, made in the same way from a frame, a photo or a cloud."""
 
 import logging
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.records import UNKNOWN, Array, Object, View
+from tectum.records import UNKNOWN, Array, Camera, Depth, Frame, Object, Snapshot, View
+from tectum.vision.recognition.snapshots import snapshot_of_frame, snapshot_of_photo
 
 KEPT_SIDE = 256
 """Pixels that a view keeps along its longer side, at most."""
@@ -18,12 +20,18 @@ BACKGROUND = (116, 116, 116)
 
 def view_of(image: Array, found: Object, label: str = UNKNOWN) -> View:
     """Of an object in a frame, whose points must be in the camera's frame."""
-    height, width = image.shape[:2]
-    left, top, right, bottom = np.rint(found.box).astype(int).tolist()
-    left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
-    picture = image[top : max(bottom, top + 1), left : max(right, left + 1)]
-    mask = np.full((1, 1), 255, np.uint8) if found.mask is None else found.mask
-    return _view(label, picture, mask, found.points)
+    left, top, right, bottom = _pixel_box(image, found)
+    return _view(label, image[top:bottom, left:right], _mask_of(found), found.points)
+
+
+def full_view_of(frame: Frame, depth: Depth | None, found: Object, label: str = UNKNOWN) -> View:
+    """As `view_of`, with all else that the frame shows of the object: for a view to be kept."""
+    if frame.image is None:
+        raise TectumError("this frame has no image to teach from; choose another recording")
+    if depth is not None and depth.header.stamp_ns != frame.header.stamp_ns:
+        raise TectumError("the depth is of another frame; give that of the same result")
+    snapshot = snapshot_of_frame(frame, depth, _pixel_box(frame.image, found), _mask_of(found))
+    return replace(view_of(frame.image, found, label), snapshot=snapshot)
 
 
 def view_of_photo(
@@ -47,7 +55,9 @@ def view_of_photo(
         raise TectumError("there is no object in sight; crop the photo to it, or give a mask")
     left, top, width, height = cv2.boundingRect(mask)
     window = np.s_[top : top + height, left : left + width]
-    return _view(label, photo[window], mask[window] * np.uint8(255), None)
+    mask = mask[window] * np.uint8(255)
+    snapshot = snapshot_of_photo(photo, (left, top, left + width, top + height), mask)
+    return replace(_view(label, photo[window], mask, None), snapshot=snapshot)
 
 
 def view_of_cloud(points: Array, colours: Array | None, label: str = UNKNOWN) -> View:
@@ -59,14 +69,16 @@ def view_of_cloud(points: Array, colours: Array | None, label: str = UNKNOWN) ->
         raise TectumError("the cloud needs 50 points or more, all on one side of the sensor")
     right = np.cross((0, 1, 0) if abs(ahead[1]) < 0.99 else (0, 0, 1), ahead)
     right /= np.linalg.norm(right)
-    rays = points @ np.column_stack([right, np.cross(ahead, right)]) / (points @ ahead)[:, None]
-    rays -= rays.min(axis=0)
+    down = np.cross(ahead, right)
+    rays = points @ np.column_stack([right, down]) / (points @ ahead)[:, None]
+    corner = rays.min(axis=0)
+    rays -= corner
     # About one point a pixel, so that closing can fill the gaps.
-    pixels = rays * min(
+    focal = min(
         np.sqrt(1.2 * len(points) / max(rays.max(axis=0).prod(), 1e-9)), 400 / max(rays.max(), 1e-9)
     )
     order = np.argsort(-(points @ ahead), kind="stable")
-    columns, rows = np.rint(pixels[order]).astype(int).T
+    columns, rows = np.rint(focal * rays[order]).astype(int).T
     painted = np.zeros((rows.max() + 1, columns.max() + 1, 4), np.float32)
     painted[rows, columns, 3] = 1
     if colours is not None:
@@ -74,7 +86,16 @@ def view_of_cloud(points: Array, colours: Array | None, label: str = UNKNOWN) ->
     spread = cv2.GaussianBlur(painted, (5, 5), 0.7)
     painted = np.where(painted[..., 3:] > 0, painted, spread / np.maximum(spread[..., 3:], 1e-6))
     mask = (spread[..., 3] > 0.15).view(np.uint8) * np.uint8(255)
-    return _view(label, painted[..., :3].astype(np.uint8), mask, points)
+    picture = painted[..., :3].astype(np.uint8)
+
+    depth, pose = np.full(mask.shape, np.nan, np.float32), np.eye(4)
+    depth[rows, columns] = points[order] @ ahead
+    pose[:3, :3] = np.column_stack([right, down, ahead])
+    camera = Camera(
+        mask.shape[1], len(mask), float(focal), float(focal), *(-focal * corner).tolist()
+    )
+    snapshot = Snapshot(picture, mask, depth, camera, pose=pose, pose_frame="cloud")
+    return replace(_view(label, picture, mask, points), snapshot=snapshot)
 
 
 def on_plain_ground(view: View, side: int) -> Array:
@@ -90,6 +111,18 @@ def on_plain_ground(view: View, side: int) -> Array:
         picture, (mask > 127).view(np.uint8), square[top : top + size[1], left : left + size[0]]
     )
     return square
+
+
+def _pixel_box(image: Array, found: Object) -> tuple[int, int, int, int]:
+    """Its box in whole pixels: at least one, and none outside the image."""
+    height, width = image.shape[:2]
+    left, top, right, bottom = np.rint(found.box).astype(int).tolist()
+    left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
+    return left, top, min(max(right, left + 1), width), min(max(bottom, top + 1), height)
+
+
+def _mask_of(found: Object) -> Array:
+    return np.full((1, 1), 255, np.uint8) if found.mask is None else found.mask
 
 
 def _view(label: str, picture: Array, mask: Array, points: Array | None) -> View:

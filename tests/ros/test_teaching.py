@@ -1,19 +1,26 @@
 import os
 import re
+import select
 import shutil
+import signal
+import socket
+import sqlite3
 import time
 import urllib.error
 import urllib.request
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from drivers import Driver, Stream
 from graph import PROGRAMS
 from tectum import Memory
+from tectum.records import View
 from tectum.simulate.hand import HandSimulation
-from tectum_ros.messages import build
+from tectum_ros.messages import build, message_class
 
 pytestmark = pytest.mark.ros
 DEPTH = "/tof/depth/image_raw"
@@ -72,6 +79,88 @@ def test_teach_find_and_forget_with_two_cameras_on_one_memory(graph, table_bag):
     assert not graph.call("/rear/objects/forget", "tectum_msgs/srv/Forget", label="carton").success
     assert graph.call("/front/objects/list", "tectum_msgs/srv/ListObjects").labels == ["can"]
     graph.until(lambda: names(front[-1]) == ["can", *["unknown"] * 3])
+
+
+def service(graph, name, kind, **fields):
+    return graph.call(name, f"tectum_msgs/srv/{kind}", **fields)
+
+
+def test_a_correction_is_looked_at_changed_and_undone_by_service(graph, table_bag):
+    graph.node(recording=table_bag)
+    heard = graph.listen("/objects")
+    graph.play(table_bag, "--loop")
+    graph.until(lambda: heard)
+    looking = {"seconds": 10.0, "views": 1}
+    assert graph.act("/teach", TEACH, label="mug", **looking).success
+    assert "no correction 7" in graph.act("/teach", TEACH, label="x", correction=7).message
+    assert graph.act("/teach", TEACH, label="twin", correction=2, **looking).moved == 0
+    assert "teaching 'twin'" in service(graph, "/objects/undo", "Undo").message
+    result = graph.act("/teach", TEACH, label="tin", correction=1, **looking)
+    assert (result.moved, result.moved_from) == (1, ["mug"]) and "moved 1 view" in result.message
+    graph.until(lambda: "tin" in names(heard[-1]) and "mug" not in names(heard[-1]))
+
+    listed = service(graph, "/objects/views", "ListViews", label="tin", pictures=True)
+    old, new = listed.ids
+    snapshot = Memory().full_view(old).snapshot
+    assert bytes(listed.pictures[0].data) == snapshot.picture.tobytes()
+    assert np.isfinite(snapshot.depth).any() and snapshot.camera and snapshot.header.stamp_ns
+    assert time.time() - 120 < listed.taught_at[0] < listed.taught_at[1]
+    assert service(graph, "/objects/move", "MoveView", id=old[:8], label="box").success
+    assert service(graph, "/objects/delete", "DeleteView", id=new).success
+    assert "no view has" in service(graph, "/objects/delete", "DeleteView", id=new).message
+    assert Memory().taught() == {old: "box"}
+    assert all(service(graph, "/objects/undo", "Undo").success for _ in range(3))
+    assert Memory().taught() == {old: "mug"}
+
+
+def test_frames_go_on_while_teaching_and_services_wait_for_the_disk(graph, table_bag):
+    picture = np.full((9, 9, 3), 99, "u1")
+    Memory().teach([View("grey", picture, picture[..., 0])])
+    node, heard = graph.node(recording=table_bag, read_only=True), graph.listen("/objects")
+    graph.play(table_bag, "--loop")
+    graph.until(lambda: heard)
+    rename = message_class("tectum_msgs/srv/Rename")
+    client = graph.probe.create_client(rename, "/objects/rename")
+    graph.until(client.service_is_ready)
+    answers = []
+
+    def frames_come():
+        answers.append(client.call_async(rename.Request(label="grey", new_label="gray")))
+        so_far = len(heard)
+        graph.until(lambda: len(heard) > so_far + 20, 20)
+        assert not answers[0].done()
+        other_writer.rollback()
+
+    with closing(sqlite3.connect(Memory().folder / "memory.sqlite")) as other_writer:
+        other_writer.execute("BEGIN IMMEDIATE")
+        assert graph.act("/teach", TEACH, meanwhile=frames_come, label="can", views=1).success
+    graph.until(answers[0].done)
+    assert sorted(Memory().taught().values()) == ["can", "gray"]
+    assert node.stop() == 0
+
+
+def test_a_stalled_download_stops_neither_frames_nor_shutdown(graph, table_bag, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent_hub:
+        graph.environment |= {
+            "HF_ENDPOINT": f"http://127.0.0.1:{silent_hub.getsockname()[1]}",
+            "HF_HUB_CACHE": str(tmp_path / "hub"),
+            "HF_HUB_OFFLINE": "0",
+            "HF_HUB_ETAG_TIMEOUT": "60",
+            "no_proxy": "127.0.0.1",
+        }
+        node, heard = graph.node(recording=table_bag), graph.listen("/objects")
+        graph.play(table_bag, "--loop")
+        graph.until(lambda: heard)
+
+        def stop():
+            graph.until(lambda: select.select([silent_hub], [], [], 0)[0], 20)
+            so_far = len(heard)
+            graph.until(lambda: len(heard) > so_far + 10, 20)
+            node.popen.send_signal(signal.SIGINT)
+
+        result = graph.act("/teach", TEACH, meanwhile=stop, label="can", views=1)
+        assert "stopped" in result.message and node.popen.wait(20) == 0
+    assert not Memory().taught()
 
 
 def page_address(graph):

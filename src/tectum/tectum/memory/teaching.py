@@ -55,13 +55,13 @@ def plan_teaching(
     if not (views := [replace(view, label=label) for view in views]):
         raise TectumError("there is no view to teach; give at least one")
     recognizer.catch_up(memory.taught(), memory.view)
-    alike = recognizer.alike(views)
+    alike = {*recognizer.alike(views), *(recognizer.recognize(view)[0] for view in views)}
     others = [x for x in memory.examples(among=OF_OBJECTS) if x.label != label]
     moved = []
     if others and correct is not False:
         moved = _misnamed(memory, recognizer, views, others, is_told=bool(correct))
     remaining = {x.label for x in {*others}.difference(moved)}
-    return Teaching(label, views, moved, [name for name in alike if name in remaining])
+    return Teaching(label, views, moved, sorted(alike & remaining))
 
 
 def _misnamed(
@@ -76,7 +76,7 @@ def _misnamed(
     new = [Appearance(view, recognizer.describe) for view in views]
     near = {name for x in new for name in recognizer.gallery.alike(x.description, NEAR)}
     taught = {
-        x.id: Appearance(view, recognizer.describe)
+        x.id: Appearance(replace(view, teaching=x.teaching), recognizer.describe)
         for x in others
         if x.label in near and (view := memory.view(x.id))
     }

@@ -1,9 +1,10 @@
 """Frames through the stages, in order."""
 
 import time
+import uuid
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from tectum.pipeline.graph import wire
 from tectum.records import Capture, Depth, Frame, Header, Object, Readings, Signal
 from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, Stage, Topic
 from tectum.stages.recognizer import RecognizerStage
+from tectum.vision.recognition.corrections import teaching_of_track
 from tectum.vision.recognition.recognizer import Recognizer
 from tectum.vision.recognition.views import full_view_of
 
@@ -184,10 +186,15 @@ class Pipeline:
         known from the next frame on. `correct` is as for `Teacher.teach`."""
         if frame.to_target is not None:
             found = moved(found, np.linalg.inv(frame.to_target))
-        views = [full_view_of(frame, depth, found)]
+        view = full_view_of(frame, depth, found)
+        views = [replace(view, teaching=teaching_of_track(self._teaching_run, found.id))]
         teaching = plan_teaching(self.memory, self._teaching_recognizer, label, views, correct)
         teaching.save(self.memory)
         return teaching
+
+    @cached_property
+    def _teaching_run(self) -> uuid.UUID:
+        return uuid.uuid4()
 
     @cached_property
     def _teaching_recognizer(self) -> Recognizer:

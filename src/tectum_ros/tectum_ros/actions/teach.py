@@ -1,5 +1,6 @@
 """The Teach action for objects."""
 
+import uuid
 from functools import partial
 from typing import Any
 
@@ -31,6 +32,7 @@ class Teaching:
     def __init__(self, node: Node, stage: RecognizerStage, memory: Memory) -> None:
         self._node, self._stage, self._memory = node, stage, memory
         self._recognizer = stage.settings.recognizer()  # the stage's own belongs to its thread
+        self._run = uuid.uuid4()
         self._clicked: Any = None
         self._goals = GoalServer(node, "tectum_msgs/action/Teach", "teach", self._begin)
         self._clicks = messages.subscription(
@@ -45,7 +47,8 @@ class Teaching:
         self._services.close()
 
     def _begin(self, goal: Any) -> GoalHandler:
-        handler = _Teach(goal, self._choice(goal), self._recognizer, self._memory)
+        collector = ViewCollector(check_label(goal.label), self._choice(goal), self._run)
+        handler = _Teach(goal, collector, self._recognizer, self._memory)
         if goal.target == goal.STRANGER:
             handler.given = self._stage.strangers.views(goal.id)
             if not handler.given:
@@ -72,7 +75,7 @@ class Teaching:
 
 class _Teach(SavingGoalHandler):
     def __init__(
-        self, goal: Any, choice: targets.Choice, recognizer: Recognizer, memory: Memory
+        self, goal: Any, collector: ViewCollector, recognizer: Recognizer, memory: Memory
     ) -> None:
         super().__init__(goal.seconds)
         if not 0 < goal.views <= MOST_VIEWS:
@@ -81,8 +84,7 @@ class _Teach(SavingGoalHandler):
         if goal.correction not in corrections:
             raise TectumError(f"there is no correction {goal.correction}; give 0, 1 or 2")
         self._correct, self._wanted = corrections[goal.correction], goal.views
-        self._collector = ViewCollector(check_label(goal.label), choice)
-        self._recognizer, self._memory = recognizer, memory
+        self._collector, self._recognizer, self._memory = collector, recognizer, memory
         self.given: list[View] = []
         """A stranger's views, with which nothing is watched."""
 

@@ -1,10 +1,12 @@
 """Which taught views show the very thing that is being taught, and not merely a look-alike.
 
 Recognition accepts a look-alike, so its answer cannot decide this. Two views show one thing if
-their descriptors are closer than look-alikes' come, or if more keypoints agree on one affine map
-than look-alikes share. `benchmarks/bench_corrections.py` measures both limits.
+their descriptors are closer than look-alikes' come. Two that merely resemble each other do if they
+are of one track, or if more keypoints agree on one affine map than look-alikes share.
+`benchmarks/bench_corrections.py` measures both limits.
 """
 
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
@@ -26,11 +28,16 @@ KEYPOINT_SIDE = 192
 CLASSIC = Describer(("colour", "sift", "surflets", "size"))
 
 
+def teaching_of_track(run: uuid.UUID, track: int) -> str:
+    """The same whenever that track is taught. A track's id holds only within one run."""
+    return uuid.uuid5(run, str(track)).hex if track >= 0 else ""
+
+
 class Appearance:
     """What two views are compared by."""
 
     def __init__(self, view: View, describe: Callable[[View], Description]) -> None:
-        self._view, self.description = view, describe(view)
+        self._view, self.teaching, self.description = view, view.teaching, describe(view)
         if "network" not in self.description:  # the other limit holds for these cues together
             self.description = CLASSIC(view)
 
@@ -65,14 +72,15 @@ def agreeing_keypoints(one: Appearance, other: Appearance) -> int:
 def is_same_thing(one: Appearance, other: Appearance) -> bool:
     ours, theirs = one.description, other.description
     shared, apart = ours.keys() & theirs.keys(), gap(ours, theirs)
+    is_one_track = one.teaching == other.teaching != ""
     if "colour" not in shared and "network" not in shared:  # many things have one shape
-        return apart < IDENTICAL
+        return apart < (NEAR if is_one_track else IDENTICAL)
     if apart < (SAME_WITH_NETWORK if "network" in shared else SAME_WITHOUT_NETWORK):
         return True
     has_other_colour = "colour" in shared and gap({"colour": ours["colour"]}, theirs) > SAME_COLOUR
-    return (
-        apart < NEAR and not has_other_colour and agreeing_keypoints(one, other) >= SAME_KEYPOINTS
-    )
+    if apart >= NEAR or has_other_colour:  # a track, too, may have passed to another thing
+        return False
+    return is_one_track or agreeing_keypoints(one, other) >= SAME_KEYPOINTS
 
 
 def showing_the_same(new: Sequence[Appearance], taught: Mapping[str, Appearance]) -> set[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from tectum.errors import TectumError
 from tectum.records import Array, Depth, Frame, Object, View
+from tectum.vision.recognition.corrections import teaching_of_track
 from tectum.vision.recognition.targets import Choice, with_id
 from tectum.vision.recognition.views import full_view_of, on_plain_ground, view_of
 
@@ -18,12 +19,15 @@ LEAST_CHANGE = 6.0
 
 
 class ViewCollector:
-    """Give it each frame. `problem` says why it has no views, for as long as it has none."""
+    """Give it each frame. `problem` says why it has no views, for as long as it has none.
 
-    def __init__(self, label: str, choose: Choice) -> None:
+    Collectors that watch the same run of a tracker share `run`.
+    """
+
+    def __init__(self, label: str, choose: Choice, run: uuid.UUID | None = None) -> None:
         self.label, self._choose = label, choose
         self.problem = "no frame has come; check the camera"
-        self._teaching = uuid.uuid4().hex
+        self._run = run or uuid.uuid4()
         self._track: int | None = None
         self.lost = self._broken = False
         self._candidates: list[tuple[View, Array]] = []
@@ -54,8 +58,9 @@ class ViewCollector:
         if all(np.abs(look - other).mean() > LEAST_CHANGE for _, other in self._candidates):
             if len(self._candidates) == MOST_CANDIDATES:
                 del self._candidates[1::2]
-            view = replace(full_view_of(frame, depth, found, self.label), teaching=self._teaching)
-            self._candidates.append((view, look))
+            view = full_view_of(frame, depth, found, self.label)
+            teaching = teaching_of_track(self._run, found.id)
+            self._candidates.append((replace(view, teaching=teaching), look))
 
     def views(self, count: int) -> list[View]:
         """The first view, then again and again the one least like those taken."""

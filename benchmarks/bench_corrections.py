@@ -108,7 +108,7 @@ def moved() -> None:
 
 def scenes() -> None:
     """One view, taught again under another name: the kitchen mug up to 2 s later as the camera
-    moves, and mOSD's tin in other scenes. Neither took part in choosing the limits."""
+    moves, and mOSD's tin in other scenes. No limit was chosen on either."""
     teacher = Teacher(scratch(), Config.load(overrides={"camera.stills": True}))
     names = sorted(x.stem for x in (INDOOR / "mosd/color").iterdir())
     tins = []
@@ -118,26 +118,34 @@ def scenes() -> None:
             tins += next(teacher.read([INDOOR / "mosd"], Framing(pixel, frame)))[1]
         except TectumError:
             report(name, "the tin is not found as an object")
-    follower, kitchen = Teacher(scratch()), [INDOOR / "kitchen_rgbd"]
-    mugs = [
-        view
-        for end in range(1, 61, 6)
-        for view in next(follower.read(kitchen, Framing((397, 180), slice(0, end), 100)))[1][-1:]
-    ]
-    mugs = list({x.snapshot.header: x for x in mugs}.values())
-    for title, views in (("mug", mugs), ("tin", tins)):
+    ((_, mugs),) = Teacher(scratch()).read([INDOOR / "kitchen_rgbd"], Framing((397, 180), views=10))
+    cases = {
+        "mug, on one track": mugs,
+        "mug, in two runs": [replace(x, teaching="") for x in mugs],
+        "tin": tins,
+    }
+    for title, views in cases.items():
         memory, recognizer = Memory(scratch()), RecognizerSettings().recognizer()
         rows = []
         for first in views:
             memory.teach([replace(first, label="old")])
             rows += [
-                [bool(plan_teaching(memory, recognizer, "new", [x], c).moved) for c in (None, True)]
+                [
+                    *(
+                        bool(plan_teaching(memory, recognizer, "new", [x], c).moved)
+                        for c in (None, True)
+                    ),
+                    recognizer.recognize(x)[0] == "old",
+                ]
                 for x in views
                 if x is not first
             ]
             memory.undo()
-        judged, told = np.mean(rows, axis=0)
-        report(f"{title}, {len(rows)} pairs", f"{judged:.0%} moved; with --correct {told:.0%}")
+        judged, told, named = np.mean(rows, axis=0)
+        report(
+            f"{title}, {len(rows)} pairs",
+            f"{named:.0%} get the old name; {judged:.0%} moved; with --correct {told:.0%}",
+        )
 
 
 def cost() -> None:

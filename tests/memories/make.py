@@ -14,13 +14,21 @@ folder = Path(__file__).with_name(f"format-{FORMAT_VERSION}")
 folder.mkdir()
 memory, scene = tectum.Memory(folder), Simulation("two_objects", 40, 0.35)
 pipeline = tectum.Pipeline("indoor", memory)
+
+
+def teach_carton(result):
+    carton = max(result.objects, key=lambda x: x.box)
+    pipeline.teach("carton", result.frame, carton, result.records["depth"])
+
+
 first = pipeline.process(next(scene.captures()))
-pipeline.teach("carton", first.frame, max(first.objects, key=lambda x: x.box))
-list(map(pipeline.process, scene.captures(1)))
+teach_carton(first)
+*_, last = map(pipeline.process, scene.captures(1))
+teach_carton(last)
 pipeline.save()
 
-training = tectum.train(scene, tectum.Plan("can", effort=0.3), folder / "scratch")
-few = {name: getattr(training.detector, name)[:2] for name in ("rehearsal", "exam")}
+training = tectum.train(scene, tectum.Plan("can", kind="hog", effort=0.3), folder / "scratch")
+few = {name: getattr(training.detector, name)[:1] for name in ("rehearsal", "exam")}
 memory.keep_detector("can", replace(training.detector, **few).arrays())
 
 teacher = tectum.HandTeacher(memory)
@@ -28,5 +36,6 @@ for take in range(1, 4):
     for sign, moving in (("five", False), ("circle", True)):
         captures = HandSimulation((sign,), 3, take).captures()
         teacher.teach(sign, teacher.watch(captures, gesture=moving)[::6])
+memory.delete(memory.examples("carton")[-1].id)  # to be undone
 for litter in ("scratch", "locks"):
     shutil.rmtree(folder / litter)

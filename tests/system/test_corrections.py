@@ -13,12 +13,13 @@ import numpy as np
 import pytest
 
 import table
-from tectum import Config, Memory, Pipeline, Teacher, TectumError
+from tectum import Config, Memory, Pipeline, Teacher, TectumError, open_source
 from tectum.geometry.transforms import transform_points
 from tectum.io.clouds import read_cloud
 from tectum.memory.history import KEPT_STEPS
 from tectum.memory.store import OF_HANDS, OF_OBJECTS
 from tectum.records import Snapshot, View
+from tectum.vision.recognition.targets import at_pixel
 from tectum.vision.recognition.views import view_of_photo
 from tectum.workflows.teach import Framing
 
@@ -115,6 +116,23 @@ def test_one_later_frame_moves_the_whole_track_and_the_pipeline_follows(table_ba
         pipeline.teach(label, result.frame, max(result.objects, key=lambda x: x.size[2]))
     assert counts(pipeline.memory) == {"carton": 2}
     assert {x.label for x in pipeline.process(table.captures()[2]).objects} == {"carton", "unknown"}
+
+
+@pytest.mark.parametrize("how", ["followed", "recoloured", "as stills"])
+def test_a_small_plain_mug_is_known_for_the_same_by_its_track(data, how):
+    pipeline = Pipeline(Config.load(overrides={"camera.stills": how == "as stills"}))
+    captures = open_source(data / "indoor/kitchen_rgbd").captures(0, 3)
+    for label, capture in zip(("cup", None, "mug"), captures, strict=True):
+        result = pipeline.process(capture)
+        frame, depth = result.frame, result.records["depth"]
+        if how == "recoloured" and label == "mug":
+            frame = replace(frame, image=frame.image[..., ::-1].copy())
+        if label:
+            teaching = pipeline.teach(
+                label, frame, at_pixel(397, 180)(frame, depth, result.objects)
+            )
+    assert teaching.moved_from == ({"cup": 1} if how == "followed" else {})
+    assert how == "recoloured" or teaching.alike == ["cup"] * (how == "as stills")
 
 
 def test_a_look_alike_keeps_its_views_unless_the_user_says_that_it_is_the_same(data):

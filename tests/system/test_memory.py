@@ -14,6 +14,8 @@ import numpy as np
 import pytest
 
 from tectum import Config, Memory, Pipeline, TectumError, open_source
+from tectum.memory.database import Database, pack
+from tectum.memory.migrations import FORMAT_VERSION
 from tectum.records import View
 from tectum.simulate.hand import HandSimulation
 from tectum.simulate.scenes import Simulation
@@ -205,8 +207,67 @@ def test_learnt_arrays_of_the_wrong_shape_never_reach_a_kernel(tmp_path, table_b
         Pipeline("indoor", tmp_path).process(captures[0])
 
 
-def test_a_memory_of_format_1_opens_whole(root, tmp_path):
-    memory = Memory(shutil.copytree(root / "tests/memories/format-1", tmp_path / "memory"))
+@pytest.fixture
+def old_file(root, tmp_path):
+    return shutil.copytree(root / "tests/memories/format-1", tmp_path / "old") / "memory.sqlite"
+
+
+def format_of(file):
+    with closing(sqlite3.connect(file)) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def test_format_1_is_read_as_it_is_until_a_write_succeeds(old_file, tmp_path):
+    before, old = old_file.read_bytes(), Memory(old_file.parent)
+    old.check_writable()
+    ((key, taught_at),) = [(x.id, x.taught_at) for x in old.examples("carton")]
+    assert taught_at is None is old.full_view(key).snapshot
+    assert Memory(tmp_path / "new").merge(old) == len(old.examples())
+    with pytest.raises(TectumError, match="nothing to undo"):
+        old.undo()
+    with pytest.raises(TectumError, match="no such table"):
+        Database(old.folder).write("DELETE FROM nowhere", [()])
+    assert old_file.read_bytes() == before
+
+    program = [sys.executable, "-c", WRITER + "write(*sys.argv[1:], 1)", old.folder]
+    writers = [subprocess.Popen([*program, name], stdout=subprocess.DEVNULL) for name in "ab"]
+    assert [x.wait() for x in writers] == [0, 0] and format_of(old_file) == FORMAT_VERSION
+    assert len(old.examples("a-0")) == 3 and old.examples("b-0")[0].taught_at
+    assert "from 3 views" in old.undo()
+
+
+def test_an_open_memory_is_not_written_once_a_newer_version_has_migrated_it(file):
+    memory = Memory(file.parent)
+    change(file, "PRAGMA user_version = 99")
+    with pytest.raises(TectumError, match="newer format"):
+        memory.forget("cup")
+    assert len(memory.taught()) == 5
+
+
+@pytest.mark.parametrize("arrays", [{}, {"picture": np.zeros(9), "mask": PICTURE[..., 0]}])
+def test_a_malformed_snapshot_is_named_and_never_merged(file, tmp_path, arrays):
+    change(file, "UPDATE origins SET snapshot = ?", pack(arrays))
+    with pytest.raises(TectumError, match=r"snapshot .* is malformed"):
+        Memory(tmp_path / "new").merge(Memory(file.parent))
+    assert not (tmp_path / "new").exists()
+
+
+def test_format_2_keeps_its_snapshots_and_its_history(root, tmp_path):
+    memory = Memory(shutil.copytree(root / "tests/memories/format-2", tmp_path / "memory"))
+    assert "deleting 1 view of 'carton'" in memory.undo()
+    kept, restored = (memory.full_view(x.id).snapshot for x in memory.examples("carton"))
+    (true,) = (x for x in Simulation("two_objects").observe(0)[1].objects if x.label == "carton")
+    assert np.nanmedian(kept.depth[kept.mask > 0]) == pytest.approx(true.distance, abs=0.02)
+    assert kept.camera and kept.pose_frame == "odom"
+    assert kept.header.stamp_ns < restored.header.stamp_ns
+
+
+@pytest.mark.parametrize(("version", "migrated"), [(1, False), (1, True), (2, False)])
+def test_a_memory_of_each_format_opens_whole(root, tmp_path, version, migrated):
+    memory = Memory(shutil.copytree(root / f"tests/memories/format-{version}", tmp_path / "memory"))
+    if migrated:
+        Memory(memory.folder).save({"other": {"key": {"x": np.zeros(1)}}})
+    assert format_of(memory.folder / "memory.sqlite") == (FORMAT_VERSION if migrated else version)
     capture = next(Simulation("two_objects", scale=0.35).captures(50))
     found = Pipeline("indoor", memory).process(capture).objects
     assert sorted(x.label for x in found) == ["can", "carton"]

@@ -8,7 +8,7 @@ from tectum._util.wording import counted
 from tectum.errors import TectumError
 from tectum.memory.store import OF_OBJECTS, Example, Memory, check_label
 from tectum.records import View
-from tectum.vision.recognition.corrections import NEAR, Appearance, nearest_first, showing_the_same
+from tectum.vision.recognition.corrections import NEAR, Appearance, least_gaps, showing_the_same
 from tectum.vision.recognition.recognizer import Recognizer
 
 
@@ -59,7 +59,7 @@ def plan_teaching(
     others = [x for x in memory.examples(among=OF_OBJECTS) if x.label != label]
     moved = []
     if others and correct is not False:
-        moved = _misnamed(memory, recognizer, views, others, is_told=bool(correct))
+        moved = _misnamed(memory, recognizer, views, others, alike, is_told=bool(correct))
     remaining = {x.label for x in {*others}.difference(moved)}
     return Teaching(label, views, moved, sorted(alike & remaining))
 
@@ -69,19 +69,22 @@ def _misnamed(
     recognizer: Recognizer,
     views: Sequence[View],
     others: Sequence[Example],
+    alike: set[str],
     *,
     is_told: bool,
 ) -> list[Example]:
     """The views that show the same thing, and the rest of their teachings."""
     new = [Appearance(view, recognizer.describe) for view in views]
-    near = {name for x in new for name in recognizer.gallery.alike(x.description, NEAR)}
+    near = alike | {name for x in new for name in recognizer.gallery.alike(x.description, NEAR)}
     taught = {
         x.id: Appearance(replace(view, teaching=x.teaching), recognizer.describe)
         for x in others
         if x.label in near and (view := memory.view(x.id))
     }
     by_id, same = {x.id: x for x in others}, showing_the_same(new, taught)
-    if is_told and (likely := nearest_first(new, taught)):
-        same |= {key for key in likely if by_id[key].label == by_id[likely[0]].label}
+    if is_told and (gaps := least_gaps(new, taught)):
+        nearest = by_id[min(gaps, key=gaps.__getitem__)]
+        same.add(nearest.id)
+        same |= {key for key in gaps if by_id[key].label == nearest.label and gaps[key] < NEAR}
     teachings = {(by_id[key].label, by_id[key].teaching) for key in same}
     return [x for x in others if (x.label, x.teaching) in teachings]

@@ -88,7 +88,6 @@ def showing_the_same(new: Sequence[Appearance], taught: Mapping[str, Appearance]
     return {key for key, old in taught.items() if any(is_same_thing(x, old) for x in new)}
 
 
-def nearest_first(new: Sequence[Appearance], taught: Mapping[str, Appearance]) -> list[str]:
-    """The ids of the taught views that could show what one of the new views shows."""
-    gaps = {k: min(gap(x.description, old.description) for x in new) for k, old in taught.items()}
-    return sorted((key for key in gaps if gaps[key] < NEAR), key=gaps.__getitem__)
+def least_gaps(new: Sequence[Appearance], taught: Mapping[str, Appearance]) -> dict[str, float]:
+    """From each taught view, by id, to the nearest new one."""
+    return {k: min(gap(x.description, old.description) for x in new) for k, old in taught.items()}

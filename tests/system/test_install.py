@@ -10,8 +10,7 @@ from functools import partial
 
 import pytest
 
-from tectum.models.description import DEFAULT_MODEL, REVISIONS
-from tectum.workflows.train.plan import DETR
+from tectum.models.description import DEFAULT_DETECTOR, DEFAULT_MODEL, REVISIONS
 
 
 def test_an_install_from_git_runs_every_command_outside_the_checkout(root, tmp_path):
@@ -81,7 +80,8 @@ def test_the_manuals_examples_run(root, tmp_path, tectum, monkeypatch):
 
 
 def test_every_built_in_model_is_pinned():
-    assert set(REVISIONS) == {DEFAULT_MODEL, DETR}
+    assert set(REVISIONS) == {DEFAULT_MODEL, DEFAULT_DETECTOR}
+    assert all(re.fullmatch("[0-9a-f]{40}", commit) for commit in REVISIONS.values())
 
 
 def test_after_a_fetch_a_robot_needs_no_network(table_bag, tmp_path):
@@ -103,7 +103,7 @@ def test_after_a_fetch_a_robot_needs_no_network(table_bag, tmp_path):
     }.items():
         (cache / name).parent.mkdir(parents=True, exist_ok=True)
         (cache / name).write_text(text)
-    assert REVISIONS[DEFAULT_MODEL] in tectum("models", "fetch").stdout
+    assert REVISIONS[DEFAULT_MODEL] in tectum("models", "fetch", "--no-detr").stdout
     assert "Taught" in tectum(*teaching, HF_HUB_OFFLINE="1").stdout
 
 

@@ -9,8 +9,11 @@ from tectum.records import Array
 
 DEFAULT_MODEL = "timm/mobilenetv3_small_100.lamb_in1k"
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
-QUICK_WEIGHTS = 16_000_000
-"""Bytes. The nano sizes of YOLO have less, and the small ones twice as much."""
+
+
+def is_quick(weight_bytes: int, pixels: int) -> bool:
+    """Work grows with both. At 640 x 640, YOLO's nano sizes are quick and its small ones not."""
+    return weight_bytes * pixels <= 16_000_000 * 640**2
 
 
 class Normalisation(NamedTuple):
@@ -96,7 +99,7 @@ DETR = ModelDescription(
     normalisation=IMAGENET,
     classes=COCO_CLASSES,
     revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
-    calibration=PlattScaling(0.7, -2.0),  # fitted by benchmarks/bench_models.py
+    calibration=PlattScaling(0.89, -2.28),  # fitted by benchmarks/bench_models.py
 )
 DETR_SHA256 = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 """Of its weights, by which a copy in a folder is known."""

@@ -13,14 +13,13 @@ from safetensors.numpy import load_file
 from tectum.errors import TectumError
 from tectum.models.description import DETR, DETR_SHA256, IMAGENET, ModelDescription, Predictions
 from tectum.models.detr_graph import RESNET, build_graph, position_encoding
-from tectum.models.fetching import model_config, model_file
+from tectum.models.fetching import detector_folder, model_config, model_file
 from tectum.models.postprocessing import corner_boxes, predictions_of
 from tectum.models.preprocessing import zoom_for, zoomed
 from tectum.models.runtime import CPU, as_batch, open_session, reporting
 from tectum.records import Array
 
-LONG_SIDE, TRAINED_ASPECT = 1000, 1333 / 800
-"""The long side is at most the first, or for a large short side the second times that."""
+ARCHITECTURE = {"dilation": False, "position_embedding_type": "sine", "activation_function": "relu"}
 UNCALIBRATED_THRESHOLD = 0.9
 """For other weights than the default ones. DETR is too sure of itself."""
 
@@ -28,11 +27,9 @@ UNCALIBRATED_THRESHOLD = 0.9
 def is_detr(model: str) -> bool:
     """Whether it is the architecture that `detr_graph` builds."""
     config = model_config(model)
-    if config.get("model_type") != "detr" or config.get("dilation"):
+    if config.get("model_type") != "detr":
         return False
-    if config.get("position_embedding_type", "sine") != "sine":
-        return False
-    if config.get("activation_function", "relu") != "relu":
+    if any(config.get(key, value) != value for key, value in ARCHITECTURE.items()):
         return False
     with safe_open(model_file(model), "numpy") as weights:
         names = weights.keys()
@@ -45,6 +42,7 @@ class Detr:
     def __init__(
         self, model: str, size: int = 0, providers: Sequence[str] = CPU, threads: int = 1
     ) -> None:
+        model = detector_folder(model)
         with reporting(model):
             if not is_detr(model):
                 raise TectumError(f"{model} is no DETR on ResNet-50 or -101; give one of those")
@@ -63,14 +61,12 @@ class Detr:
 
     def queries(self, image: Array) -> tuple[Array, Array]:
         """For each query, a box and the uncalibrated probability of each class."""
-        size = self.description.size
-        small = zoomed(image, zoom_for(image, size, max(LONG_SIDE, int(size * TRAINED_ASPECT))))
+        small = zoomed(image, zoom_for(image, self.description.size))
         inputs = {
             "image": as_batch([small], *np.array(self.description.normalisation, "f4")),
             "positions": position_encoding(self._channels, *small.shape[:2]),
         }
-        with reporting(self.description.name):
-            boxes, probabilities = self._session.run(None, inputs)
+        boxes, probabilities = self._session.run(None, inputs)
         height, width = image.shape[:2]
         return corner_boxes(boxes * ((width, height) * 2)), probabilities[:, self._columns]
 

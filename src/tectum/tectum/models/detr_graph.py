@@ -115,8 +115,8 @@ class _Detr(Graph):
         return self.node("Reshape", x, self.constant(np.array(shape, np.int64)))
 
     def linear(self, x: str, name: str, gain: float = 1.0) -> str:
-        weight, bias = (self.constant(part * gain) for part in self.weight_and_bias(name))
-        return self.node("Gemm", x, weight, bias, transB=1)
+        weight, bias = map(self.constant, self.weight_and_bias(name))
+        return self.node("Gemm", x, weight, bias, alpha=gain, beta=gain, transB=1)
 
     def layer_norm(self, x: str, name: str) -> str:
         return self.node("LayerNormalization", x, *map(self.constant, self.weight_and_bias(name)))

@@ -20,20 +20,37 @@ def model_file(model: str, name: str = WEIGHTS_FILE) -> Path:
     path = Path(model).expanduser()
     if path.exists() or path.suffix == ".onnx" or model.startswith((os.sep, ".", "~")):
         if not (file := path / name if path.is_dir() else path).is_file():
-            raise TectumError(f"{file} does not exist; run 'tectum models fetch --out DIR'")
+            remedy = "check the path"
+            if path.suffix != ".onnx":
+                remedy += ", or run 'tectum models fetch --out DIR'"
+            raise TectumError(f"{file} does not exist; {remedy}")
         return file
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
+    from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 
     try:
         revision = REVISIONS.get(model)
-        if isinstance(cached := try_to_load_from_cache(model, name, revision=revision), str):
+        if isinstance(cached := hub.try_to_load_from_cache(model, name, revision=revision), str):
             return Path(cached)
-        return Path(hf_hub_download(model, name, revision=revision))
-    except Exception as error:  # the hub's client has many kinds of failure, and one remedy
+        # One question first, since the download would go on asking a silent hub for minutes.
+        address = hub.hf_hub_url(model, name, revision=revision)
+        hub.get_hf_file_metadata(address, timeout=HF_HUB_ETAG_TIMEOUT)
+        return Path(hub.hf_hub_download(model, name, revision=revision))
+    except Exception as error:  # the hub's client has many kinds of failure
+        remedy = "check the name and the network"
+        if model in REVISIONS:
+            remedy = "run 'tectum models fetch' where there is a network"
         raise TectumError(
-            f"cannot get the weights '{model}' ({type(error).__name__}); run 'tectum models fetch' "
-            f"where there is a network, or give their folder as the model"
+            f"cannot get the weights '{model}' ({type(error).__name__}); {remedy}, "
+            "or give their folder as the model"
         ) from None
+
+
+def detector_folder(model: str) -> str:
+    """The folder of `tectum models fetch --out` stands for the detector inside it."""
+    path = Path(model).expanduser()
+    inside = (path / DETECTOR_FOLDER).is_dir() and not (path / CONFIG_FILE).exists()
+    return str(path / DETECTOR_FOLDER) if inside else model
 
 
 def model_config(model: str) -> dict[str, Any]:

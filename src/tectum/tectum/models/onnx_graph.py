@@ -24,11 +24,12 @@ class Graph:
 
     def __init__(self) -> None:
         self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self._constants: dict[str, Array] = {}
 
     def constant(self, array: Array) -> str:
-        self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
-        return self._constants[-1].name
+        name = f"c{len(self._constants)}"
+        self._constants[name] = array
+        return name
 
     def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
         output = f"x{len(self._nodes)}"
@@ -46,6 +47,10 @@ class Graph:
             for name, count in channels.items()
         ]
         results = [helper.make_tensor_value_info(x, TensorProto.FLOAT, None) for x in outputs]
-        whole = helper.make_graph(self._nodes, "tectum", given, results, self._constants)
+        whole = helper.make_graph(self._nodes, "tectum", given, results)
         opsets = [helper.make_opsetid("", 17)]
-        return helper.make_model(whole, opset_imports=opsets, ir_version=8).SerializeToString()
+        model = helper.make_model(whole, opset_imports=opsets, ir_version=8)
+        # Added last, since each of the helpers above would copy them all.
+        for name, array in self._constants.items():
+            model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return model.SerializeToString()

@@ -6,10 +6,13 @@ from tectum.records import Array
 
 MOST_ZOOM = 2.0
 """A larger image would cost time and show no more."""
+LONG_SIDE, LONG_TO_SHORT = 1000, 1333 / 800
+"""A wide image may be as long as the first, or as the second times the short side asked for."""
 
 
-def zoom_for(image: Array, short_side: int, long_side: float) -> float:
-    """The factor that gives the image this short side, unless the long one would be longer."""
+def zoom_for(image: Array, short_side: int) -> float:
+    """The factor that gives the image this short side, unless that would make it too long."""
+    long_side = max(LONG_SIDE, round(short_side * LONG_TO_SHORT))
     short, long = sorted(image.shape[:2])
     return min(short_side / short, long_side / long, MOST_ZOOM)
 

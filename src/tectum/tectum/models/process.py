@@ -82,9 +82,10 @@ class ModelProcess:
             self._child.connection.send(request)
             answer = self._child.connection.recv()
         except (EOFError, OSError):
+            cause = "it was closed" if self._child.ended else self._child.last_words()
             self.close()
             raise TectumError(
-                f"the process of {self.model} ended ({self._child.last_words()}); "
+                f"the process of {self.model} ended ({cause}); "
                 "if memory is short, choose a smaller model or size"
             ) from None
         except BaseException:

@@ -26,18 +26,12 @@ def as_batch(images: Sequence[Array], mean: Array = MEAN, deviation: Array = DEV
     return batch
 
 
-def check_providers(providers: Sequence[str]) -> None:
+def open_session(graph: bytes | str, providers: Sequence[str], threads: int = 1) -> Any:
     import onnxruntime
 
     available = onnxruntime.get_available_providers()
     for provider in set(providers) - set(available):
         raise TectumError(f"ONNX Runtime has no '{provider}' here; {suggest(provider, available)}")
-
-
-def open_session(graph: bytes | str, providers: Sequence[str], threads: int = 1) -> Any:
-    import onnxruntime
-
-    check_providers(providers)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(threads, cv2.getNumThreads())  # one limit for both
     options.log_severity_level = 4

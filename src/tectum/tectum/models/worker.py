@@ -12,13 +12,13 @@ import cv2
 
 from tectum.errors import TectumError
 from tectum.models.detectors import Detector, open_detector
-from tectum.models.runtime import reporting
 
 
 def serve(descriptor: int, parent: int) -> None:
     """Answers a model's arguments with its description, and then each image with predictions."""
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-    with Connection(descriptor) as connection, suppress(EOFError, ConnectionError):
+    connection = Connection(descriptor)
+    with suppress(EOFError, ConnectionError):
         model, size, providers, threads = connection.recv()
         cv2.setNumThreads(threads)
         try:
@@ -35,8 +35,7 @@ def serve(descriptor: int, parent: int) -> None:
 def _answer(connection: Connection, detector: Detector) -> None:
     image, start = connection.recv(), time.process_time()
     try:
-        with reporting(detector.description.name):
-            predictions = detector(image)
+        predictions = detector(image)
     except TectumError as error:
         connection.send(error)
     else:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tectum._util.compiled import kernel
 from tectum.errors import TectumError
-from tectum.models.fetching import DEFAULT_MODEL
+from tectum.models.description import DEFAULT_MODEL
 from tectum.models.runtime import as_batch, network_graph, open_session, reporting
 from tectum.records import Array
 

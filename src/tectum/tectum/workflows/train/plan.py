@@ -6,10 +6,11 @@ from typing import get_args
 
 from tectum.errors import TectumError, suggest
 from tectum.evaluate.classes import class_of
+from tectum.models.description import DEFAULT_DETECTOR
 from tectum.vision.detection.detector import Kind
 
 TEACHERS = ("labels", "hog", "detr", "geometry", "taught", "self")
-DETR = "facebook/detr-resnet-50"
+DETR = DEFAULT_DETECTOR
 SIZES = {"car": (4.2, 1.75, 1.5), "person": (0.6, 0.45, 1.72)}
 MOST_ROUNDS = 100
 

@@ -14,7 +14,7 @@ from tectum._util.writing import whole
 from tectum.errors import TectumError, suggest
 from tectum.evaluate.classes import class_of
 from tectum.memory.store import default_folder
-from tectum.models.fetching import WEIGHTS_FILE, model_file
+from tectum.models.fetching import model_file
 from tectum.records import Array
 from tectum.vision.detection.features import Backbone, FeatureMaps
 from tectum.vision.detection.hog import HogHead
@@ -58,7 +58,7 @@ def detr_teacher(label: str, model: str) -> tuple[Ask, str]:
         winners, boxes = select(cells, rivalry=0.7)
         return Cells(boxes, cells.logits[winners])
 
-    weights = model_file(model, WEIGHTS_FILE).resolve()
+    weights = model_file(network.description.name).resolve()
     return ask, f"{weights} {weights.stat().st_mtime_ns} {class_of(label)}"
 
 

@@ -94,7 +94,11 @@ def delete(ids: Ids, memory: options.MemoryFolder = None) -> None:
 
 
 @app.command()
-def move(ids: Ids, label: str, memory: options.MemoryFolder = None) -> None:
+def move(
+    ids: Ids,
+    label: Annotated[str, typer.Argument(metavar="LABEL")],
+    memory: options.MemoryFolder = None,
+) -> None:
     """Give single views another name, new or known."""
     for example in _open(memory).move(*ids, to=label):
         print(f"Moved a view from '{example.label}' to '{label}'")

@@ -11,7 +11,7 @@ from tectum.evaluate.scores import Scores
 from tectum.geometry.lenses import pinhole
 from tectum.io.labels.boxes import Annotation
 from tectum.learn import ClassCode
-from tectum.records import Frame, Header, Object, ObjectArray
+from tectum.records import Box3D, Category, Frame, Header, Object, Track, TrackArray
 from tectum.simulate.scenes import Simulation
 from tectum.vision.quantities import object_quantities
 
@@ -113,6 +113,17 @@ def drive() -> None:
         report(f"{name}, {len(true)} boxes", errors(predicted, true))
 
 
+def as_track(true: Object, measured: bool) -> Track:
+    box3d = Box3D(true.position, true.size, true.orientation, (), true.distance, "lidar")
+    return Track(
+        true.id,
+        true.box,
+        None,
+        box3d if measured else None,
+        category=Category(true.label, true.score),
+    )
+
+
 def tracking() -> None:
     """KITTI tracking's untruncated true boxes: even sequences teach, odd ones are scored."""
     pipeline = both_readouts("road", {}, only=["encoder", "associator", "hebbian"])
@@ -126,10 +137,10 @@ def tracking() -> None:
             objects = [x.object for x in entries if x.scored and x.object.distance]
             # No even sequence has a sitting person, and an untaught class gets no distance.
             objects = [x for x in objects if x.label != "person"]
-            shown = tuple(replace(x, distance=None) if odd else x for x in objects)
+            shown = tuple(as_track(x, measured=not odd) for x in objects)
             inputs = {
                 "frame": Frame(header, None, camera),
-                "recognized": ObjectArray(header, shown),
+                "recognized": TrackArray(header, shown),
             }
             records = pipeline.step(inputs).records
             cues = object_quantities(shown, camera)

@@ -10,12 +10,7 @@ from tectum._util.process import prepare_for_frames
 from tectum.io.ros.sensors import stamp_of
 from tectum.io.sources import open_source
 from tectum.records import Header
-from timing import arrivals, delays, node_megabytes
-
-
-def wait(graph, duration: float) -> None:
-    end = time.monotonic() + duration
-    graph.until(lambda: time.monotonic() > end, duration + 10)
+from timing import arrivals, delays, node_megabytes, wait
 
 
 def delay() -> None:

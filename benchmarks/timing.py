@@ -40,6 +40,11 @@ def run(source, *options, memory=None, cores=None):
     return json.loads((out / "summary.json").read_text()), cost
 
 
+def wait(graph, duration):
+    end = time.monotonic() + duration
+    graph.until(lambda: time.monotonic() > end, duration + 10)
+
+
 def arrivals(graph, topic="/objects", kind="tectum_msgs/ObjectArray"):
     """When each message reaches the probe, by its stamp. It fills as the graph spins."""
     from tectum_ros.messages import message_class

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).parents[1]
+os.environ["TECTUM_DEFAULTS"] = str(ROOT / "tests" / "defaults.yaml")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

@@ -2,6 +2,7 @@
 
 import time
 from functools import cache
+from itertools import cycle
 from typing import NamedTuple
 
 import cv2
@@ -76,22 +77,26 @@ def image_message(pixels, encoding, header):
 
 
 class Driver:
-    """Publishes one capture over and over while the graph's probe spins."""
+    """Publishes a capture, or a list of them, over and over while the graph's probe spins."""
 
     def __init__(self, graph, streams, capture, hertz=10, best_effort=False, silent=()):
         self._probe, self._outputs, self.sent = graph.probe, [], {}
         qos = qos_profile_sensor_data if best_effort else 10
+        captures = capture if isinstance(capture, list) else [capture]
+        capture = captures[0]
         for stream in streams:
             header = Header(0, stream.frame)
-            pixels = getattr(capture, stream.role)
-            made = {stream.topic: image_message(pixels, stream.encoding, header)}
+            images = (getattr(x, stream.role) for x in captures)
+            made = {stream.topic: [image_message(x, stream.encoding, header) for x in images]}
             if stream.info:
                 lens = capture.right_calibration if stream.role == "right" else capture.calibration
                 topic = f"{stream.topic.rpartition('/')[0]}/{stream.info}"
-                made = {topic: sensors.encode_calibration(lens, header, build)} | made
-            for topic, message in made.items():
-                publisher = self._probe.create_publisher(type(message), topic, qos)
-                self._outputs.append((publisher, message, stream.late_ms, topic not in silent))
+                made = {topic: [sensors.encode_calibration(lens, header, build)]} | made
+            for topic, messages in made.items():
+                publisher = self._probe.create_publisher(type(messages[0]), topic, qos)
+                self._outputs.append(
+                    (publisher, cycle(messages), stream.late_ms, topic not in silent)
+                )
         self._timer = self._probe.create_timer(1 / hertz, self._publish)
 
     def close(self):
@@ -101,7 +106,8 @@ class Driver:
 
     def _publish(self):
         stamp = time.time_ns()
-        for publisher, message, late_ms, speaks in self._outputs:
+        for publisher, messages, late_ms, speaks in self._outputs:
+            message = next(messages)
             message.header.stamp = sensors.encode_time(stamp + late_ms * 10**6, build)
             if speaks:
                 publisher.publish(message)

@@ -14,6 +14,7 @@ convert "ma table" copy --frames :2
 run "ma table" --out run --memory a --remember --video run.mp4 --bag results
 evaluate run "ma table"
 models fetch --out weights
+stages list
 teach boîte "ma table" --memory a
 recognize copy --memory a
 train "ma table" --label can --kind hog --memory a --out training

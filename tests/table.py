@@ -21,6 +21,10 @@ def captures():
     return [capture for capture, _ in observed()]
 
 
+def carton():
+    return next(x for x in observed()[0][1].objects if x.label == "carton")
+
+
 def stored(capture, units_a_metre):
     return np.rint(np.nan_to_num(capture.depth) * units_a_metre).clip(max=65535).astype("u2")
 

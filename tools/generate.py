@@ -1,18 +1,18 @@
 """Write the files that follow from the code: message definitions and the reference page."""
 
-import ast
 import inspect
 import json
 import sys
-from itertools import pairwise
 from pathlib import Path
 
 from tectum._util.settings import is_fixed
 from tectum.io.ros import wire
+from tectum.io.ros.definitions import definition
 from tectum.io.ros.publishers import publishers_of
 from tectum.io.ros.types import FOREIGN
-from tectum.pipeline.config import Config
+from tectum.pipeline.config import BACKGROUND, Config
 from tectum.pipeline.runner import Pipeline
+from tectum.pipeline.scheduler import BackgroundSettings
 from tectum.records import Readings
 from tectum.stages import stage_kinds
 
@@ -26,7 +26,9 @@ def generated() -> dict[Path, str]:
     )
     sent = [*(topic.record for topic in pipeline.outputs), Readings]
     records = {part for record in sent for part in wire.with_parts(record)}
-    messages = {record.__name__: definition(record) for record in records} | {"Tensor": wire.TENSOR}
+    messages = {record.__name__: definition(record, NOTICE) for record in records} | {
+        "Tensor": wire.TENSOR
+    }
     return {
         **{ROOT / f"src/tectum_msgs/msg/{name}.msg": text for name, text in messages.items()},
         **{
@@ -36,20 +38,6 @@ def generated() -> dict[Path, str]:
         },
         ROOT / "docs/reference.md": reference(pipeline),
     }
-
-
-def definition(record: type) -> str:
-    body = ast.parse(inspect.getsource(record)).body[0].body
-    comments = {
-        field.target.id: after.value.value
-        for field, after in pairwise(body)
-        if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr)
-    }
-    lines = [f"# {inspect.getdoc(record)}", f"# {NOTICE}", ""]
-    for name, codec in wire.field_codecs(record).items():
-        comment = f"  # {comments[name]}" if name in comments else ""
-        lines.append(f"{codec.ros_type.removeprefix('tectum_msgs/')} {name}{comment}")
-    return "\n".join(lines) + "\n"
 
 
 def reference(pipeline: Pipeline) -> str:
@@ -66,16 +54,8 @@ def reference(pipeline: Pipeline) -> str:
     for kind in dict.fromkeys([*running, *stage_kinds()]):
         stage = stage_kinds()[kind]
         lines += ["", f"## {kind}", "", " ".join(inspect.getdoc(stage).split())]
-        if fields := stage.settings_type.model_fields:
-            lines += ["", "| Setting | Default | `road` | Meaning |", "| --- | --- | --- | --- |"]
-        for name, field in fields.items():
-            usual, other = (
-                getattr(x[kind].settings, name) if kind in x else field.default
-                for x in (indoor, road)
-            )
-            cells = [f"`{name}`" + "*" * is_fixed(field), shown(usual)]
-            cells += ["" if other == usual else shown(other), " ".join(field.description.split())]
-            lines.append(f"| {' | '.join(cells)} |")
+        chosen = [x[kind].settings if kind in x else None for x in (indoor, road)]
+        lines += settings_table(stage.settings_type, *chosen)
         if kind in running:
             lines += ["", "Reads " + ", ".join(f"`{x.name}`" for x in running[kind].reads) + "."]
             lines += ["", "| Topic | Type |", "| --- | --- |"]
@@ -83,7 +63,18 @@ def reference(pipeline: Pipeline) -> str:
                 lines += [
                     f"| `{x.topic}` | `{x.type}` |" for x in publishers_of(topic.name, topic.record)
                 ]
-    return "\n".join(lines) + "\n"
+    lines += ["", f"## {BACKGROUND}", "", inspect.getdoc(BackgroundSettings)]
+    return "\n".join(lines + settings_table(BackgroundSettings)) + "\n"
+
+
+def settings_table(model: type, indoor: object = None, road: object = None) -> list[str]:
+    lines = ["", "| Setting | Default | `road` | Meaning |", "| --- | --- | --- | --- |"]
+    for name, field in model.model_fields.items():
+        usual, other = (getattr(x, name, field.default) for x in (indoor, road))
+        cells = [f"`{name}`" + "*" * is_fixed(field), shown(usual)]
+        cells += ["" if other == usual else shown(other), " ".join(field.description.split())]
+        lines.append(f"| {' | '.join(cells)} |")
+    return lines if model.model_fields else []
 
 
 def shown(value: object) -> str:

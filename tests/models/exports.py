@@ -26,6 +26,14 @@ def constant_export(file, *outputs, **options):
     return save(file, graph, names, **options)
 
 
+def cup_export(file, box, camera):
+    """It finds a cup in this box of a camera's image."""
+    scale = 64 / camera.width
+    left, top, right, bottom = np.multiply(box, scale)
+    above = (64 - camera.height * scale) / 2
+    return constant_export(file, [[left, top + above, right, bottom + above, 0.9, 0]])
+
+
 def redness_export(file, **options):
     """It finds one cup in the middle of 64 x 64, and is as sure as its input is red."""
     graph = Graph()

@@ -10,7 +10,8 @@ from tectum import Config, Memory, Pipeline, Teacher, TectumError, open_source
 from tectum.io.clouds import read_cloud
 from tectum.io.ros.markers import tf_name
 from tectum.memory.database import Database
-from tectum.models.fetching import DEFAULT_MODEL, model_file
+from tectum.models.description import DEFAULT_MODEL
+from tectum.models.fetching import model_file
 from tectum.models.runtime import DEVIATION, MEAN, network_graph
 from tectum.records import Object
 from tectum.simulate.scenes import Simulation

@@ -1,10 +1,10 @@
-# A thing in view: a region, a detection or a track. Unmeasured numbers are NaN.
+# A thing in view, as it is reported. Unmeasured numbers are NaN.
 # Written by `make generate`; change the code, not this file.
 
 float64[4] box  # Left, top, right and bottom, in pixels from the image's top left corner.
-string label
+string label  # The taught name; or else the category; or else unknown.
 float64 score  # From 0 to 1.
-int64 id  # Stays the same while the object is tracked; -1 before the tracker.
+int64 id  # Stays the same while the object is tracked; -1 if it is not.
 geometry_msgs/Point position  # Centre of the 3D box.
 geometry_msgs/Vector3 size  # Along the object's own axes: x is its long side and z is up.
 geometry_msgs/Quaternion orientation
@@ -20,3 +20,4 @@ float64 learned_distance  # Predicted from the neural maps, before this frame's 
 float64 learned_spread  # Standard deviation of learned_distance, in metres.
 sensor_msgs/Image mask  # Non-zero on the object; stretch it over the box.
 Tensor[<=1] points  # Up to 1,000 points (n, 3) of its visible surface.
+string category  # A detector's class, such as cup.

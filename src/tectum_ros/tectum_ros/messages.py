@@ -11,6 +11,7 @@ from rclpy.node import Node
 from rclpy.publisher import PublisherEventCallbacks
 from rclpy.subscription import SubscriptionEventCallbacks
 
+from tectum.errors import TectumError
 from tectum.io.ros.types import Message, full_name
 
 QUEUE = 10
@@ -19,7 +20,13 @@ QUEUE = 10
 @cache
 def message_class(type_name: str) -> Any:
     package, folder, name = full_name(type_name).split("/")
-    return getattr(import_module(f"{package}.{folder}"), name)
+    try:
+        return getattr(import_module(f"{package}.{folder}"), name)
+    except (ImportError, AttributeError):
+        raise TectumError(
+            f"the message {type_name} is not built; build and source {package} (for a stage of "
+            "your own, 'tectum stages messages' writes it)"
+        ) from None
 
 
 def publisher(node: Node, type_name: str, topic: str, qos: Any = QUEUE) -> Any:

@@ -68,7 +68,7 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
         config = parameters.load_config(self, self.settings, suggested)
         self._check_params_files(config.stages if self.settings.stages else ())
         memory = Memory(self.settings.memory, self.get_namespace())
-        self.pipeline = Pipeline(config, memory, only=self.settings.stages or None)
+        self.pipeline = Pipeline(config, memory, only=self.settings.stages or None, live=True)
         parameters.StageParameters(self, self.pipeline)
         if self.settings.self_train and (self.settings.read_only or self.settings.frozen):
             raise TectumError("self_train saves what it learns; switch read_only and frozen off")
@@ -173,7 +173,9 @@ class PerceptionNode(LifecycleNode):  # type: ignore[misc]
             return Teaching(self, stage, self.pipeline.memory)
         if isinstance(stage, HandsStage):
             return HandTeaching(self, self.pipeline.memory)
-        return finding(self, self.settings.target_frame) if OBJECTS in stage.writes else None
+        if OBJECTS in stage.writes:
+            return finding(self, self.settings.target_frame, self.pipeline.scheduler)
+        return None
 
     def _activate(self) -> None:
         self._all_present = self._saved = time.monotonic()

@@ -13,7 +13,7 @@ from rclpy.node import Node
 from tectum._util.settings import is_fixed
 from tectum.errors import TectumError
 from tectum.io.ros.topics import NONE, ROLES
-from tectum.pipeline.config import Config, check_settings
+from tectum.pipeline.config import BACKGROUND, GIVEN_BOXES_SETTINGS, Config, check_settings
 from tectum.pipeline.runner import Pipeline
 from tectum.stages.base import S, Settings
 
@@ -61,9 +61,7 @@ def declare_settings(node: Node, model: type[S]) -> S:
         name: _declare(node, name, field.default, field.description, read_only=True)
         for name, field in model.model_fields.items()
     }
-    settings = check_settings(node.get_name(), model, values)
-    assert isinstance(settings, model)
-    return settings
+    return check_settings(node.get_name(), model, values)
 
 
 def declare_topics(node: Node) -> dict[str, str]:
@@ -91,7 +89,7 @@ def load_config(node: Node, settings: NodeSettings, suggested_profile: str) -> C
     """The settings file under the STAGE.NAME parameters, all of which must be known."""
     given = {name: value for name, value in _undeclared(node).items() if "." in name}
     if node.get_parameter("topics.detections").value not in ("", NONE):
-        given["detector.source"] = "given"
+        given = GIVEN_BOXES_SETTINGS | given
     return Config.load(
         settings.profile,
         settings.config,
@@ -113,10 +111,13 @@ class StageParameters:
         node.add_on_set_parameters_callback(self._change)
 
     def _flat_settings(self) -> Iterator[tuple[str, Any, FieldInfo]]:
-        for stage in self._pipeline.stages:
-            for name, field in stage.settings_type.model_fields.items():
-                if not isinstance(value := getattr(stage.settings, name), dict | Settings | None):
-                    yield f"{stage.name}.{name}", value, field
+        sections = {stage.name: stage.settings for stage in self._pipeline.stages}
+        for section, settings in (
+            sections | {BACKGROUND: self._pipeline.config.background}
+        ).items():
+            for name, field in type(settings).model_fields.items():
+                if not isinstance(value := getattr(settings, name), dict | Settings | None):
+                    yield f"{section}.{name}", value, field
 
     def _change(self, parameters: list[Any]) -> Any:
         changes = {x.name: _plain(x.value) for x in parameters if x.name in self._names}

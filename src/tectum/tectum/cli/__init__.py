@@ -4,7 +4,7 @@ import signal
 
 import typer
 
-from tectum.cli import demo, evaluate, info, memory, models, record, run, teach, train
+from tectum.cli import demo, evaluate, info, memory, models, record, run, stages, teach, train
 from tectum.cli.terminal import plain_errors
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     app.command()(command)
 app.add_typer(memory.app, name="memory")
 app.add_typer(models.app, name="models")
+app.add_typer(stages.app, name="stages")
 
 
 def main() -> None:

@@ -80,8 +80,10 @@ def _objects(out: Path) -> None:
             yield capture if index < DEPTH_FAILS_AT else replace(capture, depth=None)
 
     with tempfile.TemporaryDirectory() as memory:
-        # The classic cues, so that the demo downloads nothing.
-        config = Config.load(overrides={"recognizer.cues": ("colour", "sift", "size")})
+        # The classic cues and no categories, so that the demo downloads nothing.
+        config = Config.load(
+            overrides={"recognizer.cues": ("colour", "sift", "size"), "categories.model": "none"}
+        )
         pipeline = Pipeline(config, memory)
         first = pipeline.process(simulation.observe(0)[0])
         for label, found in zip(

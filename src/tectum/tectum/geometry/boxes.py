@@ -44,6 +44,12 @@ def _shared(boxes: Array, edges: Array, over_union: bool) -> Array:
     return shared
 
 
+def widened(boxes: Array, share: float) -> Array:
+    """On each side, by a share of their size."""
+    margin = share * np.maximum(boxes[:, 2:] - boxes[:, :2], 0)
+    return boxes + np.hstack([-margin, margin])
+
+
 def best_pairs(affinity: Array, least: float) -> list[tuple[int, int]]:
     """The one-to-one pairs of row and column with the most affinity, none under `least`."""
     rows, columns = linear_sum_assignment(np.where(affinity >= least, affinity, 0), maximize=True)

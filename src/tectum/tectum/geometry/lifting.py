@@ -9,14 +9,14 @@ import numpy as np
 from tectum._util.compiled import kernel
 from tectum.geometry.supports import level_axes
 from tectum.geometry.transforms import to_quaternion, turn_about_z
-from tectum.records import FILLED, Array, Depth, Object
+from tectum.records import FILLED, Array, Box3D, Depth
 
 LEVEL_CAMERA_UP = (0.0, -1.0, 0.0)
 MOST_POINTS = 1000
 
 
-def lift(found: Object, mask: Array, top: int, left: int, depth: Depth, foot: float) -> Object:
-    """Give an object the distance and the upright 3D box of a mask that lies on the depth grid.
+def lift(mask: Array, top: int, left: int, depth: Depth, foot: float) -> Box3D | None:
+    """The upright 3D box of a mask that lies on the depth grid; None if none of it was measured.
 
     A box that ends within `foot` metres of its support is stood on it.
     """
@@ -25,7 +25,7 @@ def lift(found: Object, mask: Array, top: int, left: int, depth: Depth, foot: fl
         mask, top, left, depth.metres, depth.confidence, depth.camera.intrinsics
     )
     if not len(points):
-        return found
+        return None
     depths = np.sort(points[:, 2])
     distance = quantile(depths, 0.5)
     axes = level_axes(depth.supports[0].normal if depth.supports else LEVEL_CAMERA_UP)
@@ -41,14 +41,14 @@ def lift(found: Object, mask: Array, top: int, left: int, depth: Depth, foot: fl
 
     position = tuple(np.dot((*middle, (low + high) / 2), axes).tolist())
     size = (length, width, high - low)
-    return found.but(
+    return Box3D(
         position=position,
         size=size,
         orientation=to_quaternion(axes.T @ turn_about_z(math.radians((degrees + 90) % 180 - 90))),
         # The far side is hidden, so the centre is known only to a share of the size.
         covariance=ray_covariance(position, depth.error * distance**2, 0.1 * max(size)),
         distance=distance,
-        distance_source=depth.source,
+        source=depth.source,
         points=core,
     )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from tectum.errors import TectumError
 from tectum.io.pictures import write_picture
@@ -19,7 +20,9 @@ OBJECTS_FILE, SUMMARY_FILE, REPORT_FILE = "objects.jsonl", "summary.json", "repo
 HANDS_FILE = "hands.jsonl"
 STRANGER_FILES = r"unknown/\d+/[^/]+"
 """As a regular expression. A folder that the user has named is left alone."""
-_KEYS = list(dict.fromkeys(("id", "label", "score", *(field.name for field in fields(Object)))))
+_KEYS = list(
+    dict.fromkeys(("id", "label", "category", "score", *(field.name for field in fields(Object))))
+)
 _KEYS = [key for key in _KEYS if key not in ("mask", "points")]
 
 
@@ -62,6 +65,12 @@ def maps_line(index: int, header: Header, records: Mapping[str, Any]) -> str:
         elif x.axis.kind != "sheet":
             line[name] = [round(value, 8) if math.isfinite(value) else None for value in x.values]
     return json.dumps(line) + "\n"
+
+
+def record_line(index: int, record: Any) -> str:
+    """A record of another package's stage, field by field."""
+    line = {"frame": index, "stamp": record.header.seconds} | vars(record)
+    return to_json(line, inf_nan_mode="null", fallback=lambda array: array.tolist()).decode() + "\n"
 
 
 def write_strangers(folder: Path, groups: Mapping[int, Sequence[View]]) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from tectum.errors import TectumError
-from tectum.models.description import DEFAULT_MODEL as DEFAULT_MODEL
 from tectum.models.description import REVISIONS
 
 WEIGHTS_FILE = "model.safetensors"
@@ -18,7 +17,7 @@ DETECTOR_FOLDER = "detr"
 def model_file(model: str, name: str = WEIGHTS_FILE) -> Path:
     """From a folder; or from the Hugging Face cache, or else from the hub into it."""
     path = Path(model).expanduser()
-    if path.exists() or path.suffix == ".onnx" or model.startswith((os.sep, ".", "~")):
+    if _is_local(model):
         if not (file := path / name if path.is_dir() else path).is_file():
             remedy = "check the path"
             if path.suffix != ".onnx":
@@ -44,6 +43,20 @@ def model_file(model: str, name: str = WEIGHTS_FILE) -> Path:
             f"cannot get the weights '{model}' ({type(error).__name__}); {remedy}, "
             "or give their folder as the model"
         ) from None
+
+
+def needs_download(model: str) -> bool:
+    if _is_local(model):
+        return False
+    import huggingface_hub as hub
+
+    cached = hub.try_to_load_from_cache(model, WEIGHTS_FILE, revision=REVISIONS.get(model))
+    return cached is None and not hub.constants.HF_HUB_OFFLINE
+
+
+def _is_local(model: str) -> bool:
+    path = Path(model).expanduser()
+    return path.exists() or path.suffix == ".onnx" or model.startswith((os.sep, ".", "~"))
 
 
 def detector_folder(model: str) -> str:

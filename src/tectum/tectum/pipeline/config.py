@@ -1,9 +1,10 @@
 """Settings: a profile, under a user's YAML file, under single overrides."""
 
+import os
 import re
 import reprlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -11,11 +12,18 @@ from pydantic import ValidationError
 
 from tectum.errors import TectumError, suggest
 from tectum.io.text import MAX_YAML, parse_yaml, read_text
-from tectum.stages import stage_kinds
-from tectum.stages.base import NAME_PATTERN, Settings, Stage
+from tectum.pipeline.scheduler import BackgroundSettings
+from tectum.stages import stage_kinds, stage_of_kind
+from tectum.stages.base import NAME_PATTERN, S, Settings, Stage
 
 PROFILES = Path(__file__).parent / "profiles"
 MAX_STAGES = 64
+BACKGROUND = "background"
+"""The one section that is no stage."""
+DEFAULTS_VARIABLE = "TECTUM_DEFAULTS"
+"""Names a settings file that changes the profiles' defaults on this machine."""
+GIVEN_BOXES_SETTINGS = {"detector.source": "given", "categories.model": "none"}
+"""What a user who brings a detector's boxes means by that."""
 
 Sections = dict[str, dict[str, Any]]
 
@@ -32,6 +40,7 @@ class Config:
 
     profile: str
     stages: Mapping[str, StageConfig]
+    background: BackgroundSettings = field(default_factory=BackgroundSettings)
 
     @classmethod
     def load(
@@ -49,19 +58,22 @@ class Config:
         profiles = {path.stem: path for path in PROFILES.glob("*.yaml")}
         if profile not in profiles:
             raise TectumError(f"there is no profile '{profile}'; {suggest(profile, profiles)}")
-        kinds = stage_kinds()
-        merged: Sections = {kind: {} for kind, stage in kinds.items() if stage.standard}
+        merged: Sections = {kind: {} for kind, stage in stage_kinds().items() if stage.standard}
         merged = {} if profile == "hands" else merged
         layers = [_read(profiles[profile])[1], sections, by_stage(overrides or {})]
         if any(values.get("signals") for layer in layers for values in layer.values()):
             profile, merged, layers = "signals", {"sampler": {}}, layers[1:]  # there is no camera
+        defaults = _read(Path(x).expanduser())[1] if (x := os.getenv(DEFAULTS_VARIABLE)) else {}
+        present = {BACKGROUND, *merged, *(name for layer in layers for name in layer)}
+        layers.insert(-2, {name: values for name, values in defaults.items() if name in present})
         for layer in layers:
             for name, values in layer.items():
                 merged[name] = merged.get(name, {}) | values
+        background = check_settings(BACKGROUND, BackgroundSettings, merged.pop(BACKGROUND, {}))
         if len(merged) > MAX_STAGES:
             raise TectumError(f"there are over {MAX_STAGES} stages; split them over two files")
-        stages = {name: _stage_config(name, merged, kinds, frozen) for name in merged}
-        return cls(profile, stages)
+        stages = {name: _stage_config(name, values, frozen) for name, values in merged.items()}
+        return cls(profile, stages, background)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -75,7 +87,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def check_settings(name: str, model: type[Settings], values: Mapping[str, Any]) -> Settings:
+def check_settings(name: str, model: type[S], values: Mapping[str, Any]) -> S:
     """Validate one stage's settings, and put the first fault into one line."""
     for key in values.keys() - model.model_fields.keys():
         remedy = suggest(key, model.model_fields) if model.model_fields else "it has none"
@@ -121,16 +133,13 @@ def by_stage(overrides: Mapping[str, Any]) -> Sections:
     return sections
 
 
-def _stage_config(
-    name: str, sections: Sections, kinds: Mapping[str, type[Stage[Any]]], frozen: bool
-) -> StageConfig:
-    values = dict(sections[name])
+def _stage_config(name: str, section: Mapping[str, Any], frozen: bool) -> StageConfig:
+    values = dict(section)
     kind = str(values.pop("stage", name)).lower()
-    if kind not in kinds:
-        raise TectumError(f"there is no stage '{kind}'; {suggest(kind, kinds)}")
+    stage = stage_of_kind(kind)
     if not re.fullmatch(NAME_PATTERN, name):
         raise TectumError(f"'{name}' cannot name a stage; use letters, digits and underscores")
-    model = kinds[kind].settings_type
+    model = stage.settings_type
     if frozen and "learn" in model.model_fields:
         values["learn"] = False
-    return StageConfig(kinds[kind], check_settings(name, model, values))
+    return StageConfig(stage, check_settings(name, model, values))

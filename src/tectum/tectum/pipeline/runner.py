@@ -19,10 +19,12 @@ from tectum.errors import TectumError, suggest
 from tectum.geometry.boxes import moved
 from tectum.memory.store import Memory
 from tectum.memory.teaching import Teaching, plan_teaching
-from tectum.pipeline.config import Config, by_stage, check_settings
+from tectum.pipeline.config import BACKGROUND, Config, by_stage, check_settings
 from tectum.pipeline.graph import wire
+from tectum.pipeline.scheduler import Scheduler
 from tectum.records import Capture, Depth, Frame, Header, Object, Readings, Signal
-from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, Stage, Topic
+from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, R, Stage, Topic
+from tectum.stages.camera import CameraStage
 from tectum.stages.recognizer import RecognizerStage
 from tectum.vision.recognition.corrections import teaching_of_track
 from tectum.vision.recognition.recognizer import Recognizer
@@ -37,6 +39,9 @@ class Result:
     """By topic name."""
     stage_ms: Mapping[str, float]
 
+    def __getitem__(self, topic: Topic[R]) -> R:
+        return self.records[topic.name]
+
     @property
     def header(self) -> Header:
         """That of the input."""
@@ -44,18 +49,18 @@ class Result:
 
     @property
     def frame(self) -> Frame:
-        return self.records[FRAME.name]
+        return self[FRAME]
 
     @property
     def objects(self) -> tuple[Object, ...]:
-        return self.records[OBJECTS.name].objects
+        return self[OBJECTS].objects
 
 
 class Pipeline:
     """Frames in, objects out. It learns as it goes, and keeps that only when told to `save`.
 
     `config` is a `Config` or the name of a profile. `only` names the stages to run here, when
-    the others run elsewhere.
+    the others run elsewhere. With `live`, no frame waits for a model or a background job.
     """
 
     def __init__(
@@ -63,16 +68,20 @@ class Pipeline:
         config: Config | str = "indoor",
         memory: Memory | str | Path | None = None,
         only: Collection[str] | None = None,
+        *,
+        live: bool = False,
     ) -> None:
         self.config = config if isinstance(config, Config) else Config.load(config)
         self.memory = Memory.of(memory)
+        self.scheduler = Scheduler(self.config.background, live=live)
         entries = self.config.stages
         self.all_stages = wire(
-            [x.stage(name, x.settings, self.memory) for name, x in entries.items()]
+            [x.stage(name, x.settings, self.memory, self.scheduler) for name, x in entries.items()]
         )
         for name in set(only or ()) - entries.keys():
             raise TectumError(f"there is no stage '{name}'; {suggest(name, entries)}")
         self.stages = [stage for stage in self.all_stages if only is None or stage.name in only]
+        self._note_stills()
         for stage in self.stages:
             stage.prepare()
         self._learners: list[Stage[Any]] = []
@@ -81,16 +90,16 @@ class Pipeline:
         self._thread_pools = ThreadpoolController()
 
     @property
-    def outputs(self) -> list[Topic]:
+    def outputs(self) -> list[Topic[Any]]:
         return [topic for stage in self.stages for topic in stage.writes]
 
     @property
-    def all_outputs(self) -> list[Topic]:
+    def all_outputs(self) -> list[Topic[Any]]:
         """Those of the stages that run elsewhere too."""
         return [topic for stage in self.all_stages for topic in stage.writes]
 
     @property
-    def inputs(self) -> list[Topic]:
+    def inputs(self) -> list[Topic[Any]]:
         """What these stages read and do not write."""
         own = {topic.name for topic in self.outputs}
         return list(dict.fromkeys(t for s in self.stages for t in s.reads if t.name not in own))
@@ -119,7 +128,7 @@ class Pipeline:
         self._previous |= feedback or {}
         # The products here are small: BLAS threads would only spin on the cores that OpenCV needs.
         with self._thread_pools.limit(limits=1, user_api="blas"):
-            return self._advance(self.stages, time.perf_counter, Result(inputs, {}))
+            return self._advance(self.stages, self._working_time, Result(inputs, {}))
 
     def run(self, inputs: Iterable[Capture | Readings]) -> Generator[Result, None, None]:
         """What `process` would give, sooner: two threads take the next frames through the stages
@@ -137,6 +146,10 @@ class Pipeline:
             results = in_turns(prepare, inputs) if early else (prepare(x) for x in inputs)
             for result in running.enter_context(closing(results)):
                 yield self._advance(late, time.thread_time, result)
+
+    def _working_time(self) -> float:
+        """A clock that stands still while a background job is waited for."""
+        return time.perf_counter() - self.scheduler.waited_seconds
 
     def _advance(
         self,
@@ -163,6 +176,8 @@ class Pipeline:
         """Change settings, named STAGE.NAME, between two frames: all of them, or none."""
         stages, changed = {stage.name: stage for stage in self.stages}, []
         for name, values in by_stage(overrides).items():
+            if name == BACKGROUND:
+                raise TectumError(f"{name} cannot change while running; set it at the start")
             if name not in stages:
                 raise TectumError(f"there is no stage '{name}'; {suggest(name, stages)}")
             stage, model = stages[name], stages[name].settings_type
@@ -171,6 +186,7 @@ class Pipeline:
                 raise TectumError(f"{name}.{key} cannot change while running; set it at the start")
         for stage, settings in changed:
             stage.settings = settings
+        self._note_stills()
         self._note_learners()
 
     def teach(
@@ -222,6 +238,10 @@ class Pipeline:
             raise TectumError(f"no stage '{name}' learns here; {suggest(name, learners)}")
         self.memory.reset(name, self.memory.namespace)
         learners[name].setup()
+
+    def _note_stills(self) -> None:
+        cameras = (stage for stage in self.all_stages if isinstance(stage, CameraStage))
+        self.scheduler.stills = any(camera.settings.stills for camera in cameras)
 
     def _note_learners(self) -> None:
         """A stage that has never learnt here has nothing new, and must not write back."""

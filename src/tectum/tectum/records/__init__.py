@@ -27,6 +27,17 @@ from tectum.records.context import Confidence, Expectation, Forecast, Priors, St
 from tectum.records.hands import Hand, HandEvent, Hands, Zone
 from tectum.records.maps import Axis, NeuralMap, Reading, Readings, Signal
 from tectum.records.objects import Object, ObjectArray
+from tectum.records.observations import (
+    Box3D,
+    Category,
+    Detection,
+    DetectionArray,
+    Match,
+    Region,
+    RegionArray,
+    Track,
+    TrackArray,
+)
 from tectum.records.scene import Depth, Saliency, Support
 from tectum.records.views import Snapshot, Stranger, StrangerArray, View
 
@@ -39,12 +50,16 @@ __all__ = [
     "Array",
     "Axis",
     "Box",
+    "Box3D",
     "Calibration",
     "Camera",
     "Capture",
+    "Category",
     "Confidence",
     "Covariance",
     "Depth",
+    "Detection",
+    "DetectionArray",
     "Expectation",
     "Forecast",
     "Frame",
@@ -53,6 +68,7 @@ __all__ = [
     "Hands",
     "Header",
     "Link",
+    "Match",
     "NeuralMap",
     "Object",
     "ObjectArray",
@@ -63,6 +79,8 @@ __all__ = [
     "Ranging",
     "Reading",
     "Readings",
+    "Region",
+    "RegionArray",
     "Saliency",
     "Signal",
     "Snapshot",
@@ -71,6 +89,8 @@ __all__ = [
     "StrangerArray",
     "Support",
     "Tensor",
+    "Track",
+    "TrackArray",
     "Transform",
     "Vector",
     "View",

@@ -27,6 +27,11 @@ FILLED = 1
 """The confidence of a depth that was filled in from its neighbours."""
 
 
+def package_of(record: type) -> str:
+    """`tectum`, or the package of another's stage."""
+    return record.__module__.partition(".")[0]
+
+
 @dataclass(frozen=True)
 class Header:
     """When a record's image was taken, and the frame that its coordinates use."""

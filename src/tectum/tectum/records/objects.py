@@ -20,15 +20,16 @@ from tectum.records.base import (
 
 @dataclass(frozen=True)
 class Object:
-    """A thing in view: a region, a detection or a track. Unmeasured numbers are NaN."""
+    """A thing in view, as it is reported. Unmeasured numbers are NaN."""
 
     box: Box
     """Left, top, right and bottom, in pixels from the image's top left corner."""
     label: str = UNKNOWN
+    """The taught name; or else the category; or else unknown."""
     score: float = 1.0
     """From 0 to 1."""
     id: int = -1
-    """Stays the same while the object is tracked; -1 before the tracker."""
+    """Stays the same while the object is tracked; -1 if it is not."""
     position: Point | None = None
     """Centre of the 3D box."""
     size: Vector | None = None
@@ -58,9 +59,11 @@ class Object:
     """Non-zero on the object; stretch it over the box."""
     points: Tensor | None = None
     """Up to 1,000 points (n, 3) of its visible surface."""
+    category: str | None = None
+    """A detector's class, such as cup."""
 
     def but(self, **changes: Any) -> Object:
-        """What `dataclasses.replace` gives, five times as fast: each stage copies every object."""
+        """What `dataclasses.replace` gives, five times as fast."""
         twin = object.__new__(Object)
         twin.__dict__.update(self.__dict__, **changes)
         return twin

@@ -11,6 +11,10 @@ import numpy as np
 from tectum.io import drawing
 from tectum.pipeline.runner import Result
 from tectum.records import Array, HandEvent, NeuralMap, Stranger
+from tectum.stages.base import DEPTH, PRIORS
+from tectum.stages.detector import CONFIDENCE
+from tectum.stages.recognizer import STRANGERS
+from tectum.stages.saliency import SALIENCY
 
 SNAPSHOTS = 6
 SAMPLES = 2000
@@ -74,7 +78,7 @@ class Digest:
         if "objects" not in result.records:
             self._trace(index, result)
             return
-        self.strangers = result.records["strangers"].strangers
+        self.strangers = result[STRANGERS].strangers
         for found in result.objects:
             self.sightings[found.label] += 1
             self._ids.add(found.id)
@@ -106,12 +110,12 @@ class Digest:
             self.samples[place] = sample
 
     def _snap(self, index: int, result: Result) -> None:
-        image, depth = result.frame.image, result.records["depth"]
+        image, depth = result.frame.image, result[DEPTH]
         if image is None:
             return
-        saliency = result.records["saliency"]
+        saliency = result[SALIENCY]
         attention = drawing.saliency_picture(saliency)
-        if attention is not None:
+        if attention is not None and saliency.points is not None:
             attention = cv2.resize(attention, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
             for point in saliency.points.astype(int).tolist():
                 cv2.circle(attention, point, len(image) // 50, (255, 255, 255), 2, cv2.LINE_AA)
@@ -120,10 +124,10 @@ class Digest:
             "Saliency and points of interest": attention,
             "Depth and free area": drawing.depth_picture(depth),
         }
-        if len((confidence := result.records["confidence"]).boxes):
+        if len((confidence := result[CONFIDENCE]).boxes):
             maps = {
                 "Confidence": drawing.confidence_picture(confidence, before=True),
-                "Priors": drawing.prior_picture(result.records["priors"], depth),
+                "Priors": drawing.prior_picture(result[PRIORS], depth),
                 "Confidence times priors": drawing.confidence_picture(confidence),
             }
             drawn |= {title: _over(image, x) for title, x in maps.items() if x is not None}

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tectum.errors import TectumError
 from tectum.io import results
@@ -11,7 +13,8 @@ from tectum.io.sources import Source
 from tectum.io.video import write_video
 from tectum.pipeline.runner import Pipeline, Result
 from tectum.records import Array, NeuralMap
-from tectum.stages.base import OBJECTS
+from tectum.records.base import package_of
+from tectum.stages.base import OBJECTS, Topic
 from tectum.stages.hands import HANDS
 
 Writer = Callable[[int, str | None, Result], object]
@@ -22,15 +25,23 @@ def line_formats(pipeline: Pipeline) -> dict[str, Callable[[int, str | None, Res
     """The files with a line for each frame, by name."""
     formats: dict[str, Callable[[int, str | None, Result], str]] = {}
     if HANDS in pipeline.outputs:
-        formats[results.HANDS_FILE] = lambda i, _, x: results.hands_line(i, x.records[HANDS.name])
+        formats[results.HANDS_FILE] = lambda i, _, x: results.hands_line(i, x[HANDS])
     if OBJECTS in pipeline.outputs:
-        formats[results.OBJECTS_FILE] = lambda i, name, x: results.objects_line(
-            i, name, x.records[OBJECTS.name]
-        )
+        formats[results.OBJECTS_FILE] = lambda i, name, x: results.objects_line(i, name, x[OBJECTS])
     added = [stage for stage in pipeline.stages if stage.name != stage.kind or not stage.standard]
     if any(topic.record is NeuralMap for stage in added for topic in stage.writes):
         formats[results.MAPS_FILE] = lambda i, _, x: results.maps_line(i, x.header, x.records)
+    for topic in filter(_is_foreign, pipeline.outputs):
+        formats[topic.name.replace("/", "-") + ".jsonl"] = partial(_record_line, topic)
     return formats
+
+
+def _is_foreign(topic: Topic[Any]) -> bool:
+    return package_of(topic.record) != "tectum"
+
+
+def _record_line(topic: Topic[Any], index: int, _: str | None, result: Result) -> str:
+    return results.record_line(index, result[topic])
 
 
 def open_writers(
@@ -59,7 +70,7 @@ def open_writers(
         kept = [
             (t.name, t.record)
             for t in pipeline.outputs
-            if t in (OBJECTS, HANDS) or t.record is NeuralMap
+            if t in (OBJECTS, HANDS) or t.record is NeuralMap or _is_foreign(t)
         ]
         add_records = files.enter_context(write_results_bag(bag, kept))
         writers.append(lambda _, __, x: add_records(x.header, x.records))
@@ -69,4 +80,4 @@ def open_writers(
 def _picture(result: Result) -> Array | None:
     if OBJECTS.name in result.records:
         return annotated(result.frame, result.objects)
-    return hands_picture(result.frame, result.records[HANDS.name])
+    return hands_picture(result.frame, result[HANDS])

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from tectum.errors import TectumError
 from tectum.learn.association import Association, Code, Readout
 from tectum.learn.codes import ClassCode, ScalarCode
-from tectum.records import UNKNOWN, Array, Axis, NeuralMap
+from tectum.records import Array, Axis, NeuralMap
 from tectum.stages.base import Settings, Side, Stage, State, fixed, map_topic, same_things
 from tectum.vision.distance_guard import DistanceGuard
 
@@ -104,7 +104,8 @@ class AssociatorStage(Stage[AssociatorSettings]):
         named = np.zeros(len(ratios), bool)
         for classes in (x for x in maps if x.axis.kind == "classes"):
             labels = ClassCode(classes.axis.labels).decode(classes.activity[:, 0])[0]
-            named = np.array([label != UNKNOWN for label in labels], bool)
+            known = {*self.store.taught().values(), *self.store.detectors()}
+            named = np.array([label in known for label in labels], bool)
         familiar = np.isfinite(ratios) & (experience >= WELL_LEARNT)
         looks = np.array([x.values for x in maps[:-1] if x.axis.kind == "log"]).T
         guard, tolerance = self._guard, self.settings.tolerance

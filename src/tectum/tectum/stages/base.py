@@ -1,8 +1,9 @@
 """What a stage is. Its options, node, parameters and topics all follow from what it declares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar, get_args
 
 from pydantic import Field, PositiveFloat
@@ -15,17 +16,22 @@ from tectum.records import (
     Array,
     Capture,
     Depth,
+    DetectionArray,
     Forecast,
     Frame,
+    Header,
     NeuralMap,
     ObjectArray,
     Priors,
     Ranging,
     Readings,
+    RegionArray,
     Signal,
+    TrackArray,
     View,
 )
 
+R = TypeVar("R")
 State = Mapping[str, Array]
 Side = Annotated[int, Field(ge=1, le=100)]
 NAME_PATTERN = r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$"
@@ -33,14 +39,14 @@ NAME_PATTERN = r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$"
 
 
 @dataclass(frozen=True)
-class Topic:
+class Topic(Generic[R]):
     """A named stream of records, one for each frame."""
 
     name: str
-    record: type
+    record: type[R]
     feedback: bool = False
 
-    def previous(self) -> "Topic":
+    def previous(self) -> "Topic[R]":
         """As an input: the last frame's record, or None at first."""
         return replace(self, feedback=True)
 
@@ -53,16 +59,17 @@ FRAME = Topic("frame", Frame)
 RANGING = Topic("ranging", Ranging)
 GIVEN_BOXES = Topic("given_boxes", ObjectArray)
 DEPTH = Topic("depth", Depth)
-REGIONS = Topic("regions", ObjectArray)
-DETECTIONS = Topic("detected", ObjectArray)
-TRACKS = Topic("tracks", ObjectArray)
+REGIONS = Topic("regions", RegionArray)
+DETECTIONS = Topic("detected", DetectionArray)
+CATEGORIZED = Topic("categorized", DetectionArray)
+TRACKS = Topic("tracks", TrackArray)
 FORECAST = Topic("forecast", Forecast)
 PRIORS = Topic("priors", Priors)
-RECOGNIZED = Topic("recognized", ObjectArray)
+RECOGNIZED = Topic("recognized", TrackArray)
 OBJECTS = Topic("objects", ObjectArray)
 
 
-def map_topic(name: str) -> Topic:
+def map_topic(name: str) -> Topic[NeuralMap]:
     """`size` is an encoder's `maps/size`; any other stage's map is named in full."""
     return Topic(name if "/" in name else f"maps/{name}", NeuralMap)
 
@@ -101,11 +108,42 @@ class Store(Protocol):
     def detector(self, version: int) -> State | None: ...
 
 
+@dataclass(frozen=True)
+class Job(Generic[R]):
+    """Background work. Its result belongs to the frame with this header, however late it comes."""
+
+    header: Header
+    future: Future[R] = field(default_factory=Future)
+
+
+class Jobs(Protocol):
+    """How a stage does work that must not hold up a frame."""
+
+    live: bool
+    """Whether frames come from a camera, and not from a recording that can wait."""
+
+    def may_start(self, name: str) -> bool:
+        """Ask on each frame that could be a key frame, until it is this stage's turn."""
+
+    def submit(
+        self, name: str, work: Callable[[], R], header: Header, other_cpu: Callable[[], float] = ...
+    ) -> Job[R]:
+        """Run `work` in a thread. `other_cpu` reads the seconds of a process that it calls on."""
+
+    def is_due(self, job: Job[Any], now: Header) -> bool:
+        """Whether its result is there, and is to be applied in this frame."""
+
+    def load(self, name: str, version: object, work: Callable[[], R]) -> R | None:
+        """Run `work` at once whenever `version` is another object. Ask on each frame: the result
+        is given once, offline in the same call."""
+
+
 S = TypeVar("S", bound=Settings)
 
 
 class Stage(ABC, Generic[S]):
-    """One step of the pipeline. A subclass in a file of `tectum.stages` is found by itself."""
+    """One step of the pipeline. A subclass in a file of `tectum.stages` is found by itself, and
+    one in another package by its entry point."""
 
     kind: ClassVar[str]
     standard: ClassVar[bool] = True
@@ -114,8 +152,8 @@ class Stage(ABC, Generic[S]):
     """Whether an offline run may give it frames before the earlier ones are finished. It then
     reads only from other such stages."""
     settings_type: ClassVar[type[Settings]]
-    reads: tuple[Topic, ...]
-    writes: tuple[Topic, ...]
+    reads: tuple[Topic[Any], ...]
+    writes: tuple[Topic[Any], ...]
     links: tuple[str, ...] = ()
     """The TF frames that it wants in `Frame.links`."""
     signals: tuple[Signal, ...] = ()
@@ -124,8 +162,8 @@ class Stage(ABC, Generic[S]):
     def __init_subclass__(cls) -> None:
         (cls.settings_type,) = get_args(cls.__orig_bases__[0])  # type: ignore[attr-defined]
 
-    def __init__(self, name: str, settings: S, store: Store) -> None:
-        self.name, self.settings, self.store = name, settings, store
+    def __init__(self, name: str, settings: S, store: Store, jobs: Jobs) -> None:
+        self.name, self.settings, self.store, self.jobs = name, settings, store, jobs
         self.problems = Problems()
         """What is wrong with its input. A node shows this in its diagnostics."""
         self.setup()
@@ -143,7 +181,8 @@ class Stage(ABC, Generic[S]):
 
     @abstractmethod
     def process(self, *records: Any, **_: Any) -> tuple[Any, ...]:
-        """Take one record for each of `reads`, and give one for each of `writes`."""
+        """Take one record for each of `reads`, and give one for each of `writes`. A subclass
+        names and types them; a pipeline checks those types against the topics."""
 
     def learnt(self) -> Mapping[str, State]:
         """What to save, by the keys under which `store.recall` will be asked for it."""

@@ -1,6 +1,7 @@
 """Checked, rectified frames."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,12 @@ class CameraSettings(Settings):
     """The images are cut out of larger ones, so their calibration's centre may lie anywhere."""
 
 
+class Rectified(NamedTuple):
+    frame: Frame
+    ranging: Ranging
+    boxes: ObjectArray
+
+
 class CameraStage(Stage[CameraSettings]):
     """Rectified frames with calibration and pose."""
 
@@ -38,7 +45,7 @@ class CameraStage(Stage[CameraSettings]):
         self._pose_frame: str | None = None
         self._depth_checks = {"depth": DepthCheck(), "second": DepthCheck()}
 
-    def process(self, capture: Capture) -> tuple[Frame, Ranging, ObjectArray]:
+    def process(self, capture: Capture) -> Rectified:
         _check_sizes(capture)
         _check_numbers(capture)
         image, boxes, camera = capture.image, capture.detections, None
@@ -69,7 +76,7 @@ class CameraStage(Stage[CameraSettings]):
         ranging = Ranging(
             capture.header, right, depth, None if fault else points, *self._second(capture)
         )
-        return frame, ranging, ObjectArray(capture.header, boxes)
+        return Rectified(frame, ranging, ObjectArray(capture.header, boxes))
 
     def _believed_lens(self, capture: Capture) -> Calibration | None:
         lens, fault = self._fitted(capture.calibration, capture.image), capture.fault

@@ -1,7 +1,8 @@
 """Detections, from trained detectors or from another one's boxes."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -9,8 +10,8 @@ from scipy.special import expit
 
 from tectum.evaluate.classes import class_of
 from tectum.geometry.boxes import as_array
-from tectum.models.fetching import DEFAULT_MODEL
-from tectum.records import Array, Confidence, Depth, Frame, ObjectArray, Priors
+from tectum.models.description import DEFAULT_MODEL
+from tectum.records import Array, Confidence, Depth, DetectionArray, Frame, ObjectArray, Priors
 from tectum.stages.base import (
     DEPTH,
     DETECTIONS,
@@ -28,7 +29,7 @@ from tectum.vision.detection.features import Backbone, FeatureMaps, shared_backb
 from tectum.vision.detection.finding import Findings, detect, rescore
 from tectum.vision.detection.hog import HogHead
 from tectum.vision.detection.selection import Cells
-from tectum.vision.segmentation.depth import lift_detection
+from tectum.vision.segmentation.boxes import lift_detections
 
 CONFIDENCE = Topic("confidence", Confidence)
 LEAST_MEASURED = 0.1
@@ -53,6 +54,11 @@ class DetectorSettings(Settings):
         return shared_backbone(self.model, self.providers)
 
 
+class Detected(NamedTuple):
+    detections: DetectionArray
+    confidence: Confidence
+
+
 class DetectorStage(Stage[DetectorSettings]):
     """Confidence maps, of trained detectors or from another detector's boxes, times the priors;
     then detections, with their facing, distance and 3D box."""
@@ -66,39 +72,46 @@ class DetectorStage(Stage[DetectorSettings]):
         self._scale, self._given = ScoreScale(), False
 
     def prepare(self) -> None:
-        versions = {} if self.settings.source == "given" else self.store.detectors()
-        self._trained = {n: x for n, x in self._trained.items() if n in versions.values()}
+        if self.settings.source != "given":
+            loaded = self.jobs.load(
+                self.name, versions := self.store.detectors(), lambda: self._load(versions)
+            )
+            self._trained = self._trained if loaded is None else loaded
+
+    def _load(self, versions: Mapping[str, int]) -> dict[int, Detector]:
+        trained = {}
         for label, version in versions.items():
             if version in self._trained:
-                self._trained[version].label = label
+                trained[version] = replace(self._trained[version], label=label)
             elif arrays := self.store.detector(version):
-                detector = Detector.restored(label, arrays)
-                detector.try_out(self.settings.backbone())
-                self._trained[version] = detector
+                trained[version] = Detector.restored(label, arrays)
+                trained[version].try_out(self.settings.backbone())
+        return trained
 
-    def process(
-        self, frame: Frame, depth: Depth, given: ObjectArray, priors: Priors
-    ) -> tuple[ObjectArray, Confidence]:
+    def process(self, frame: Frame, depth: Depth, given: ObjectArray, priors: Priors) -> Detected:
         self._given |= bool(given.objects)
         source, parts = self.settings.source, []
         if external := source == "given" or (source == "auto" and self._given):
             parts = list(self._rescore(given, priors, depth))
         elif frame.image is not None:
             parts = list(self._detect(frame.image, priors, depth))
-        objects = [found for part in parts for found in part.objects]
+        found = [x for part in parts for x in part.detections]
         if frame.camera is not None:
-            size = (frame.camera.width, frame.camera.height)
-            objects = [
-                lift_detection(x, depth, size) if external or x.score > LEAST_MEASURED else x
-                for x in objects
-            ]
+            least, size = (
+                -1 if external else LEAST_MEASURED,
+                (frame.camera.width, frame.camera.height),
+            )
+            lifted = iter(
+                lift_detections([x for x in found if x.category.score > least], depth, size)
+            )
+            found = [next(lifted) if x.category.score > least else x for x in found]
         boxes = np.vstack([np.empty((0, 4)), *(x.cells.boxes for x in parts)])
         logits = np.concatenate([[], *(x.cells.logits for x in parts)])
         gains = np.concatenate([[], *(x.gains for x in parts)])
         confidence = Confidence(
             frame.header, priors.lens, boxes, expit(logits), expit(logits + gains)
         )
-        return ObjectArray(frame.header, tuple(objects)), confidence
+        return Detected(DetectionArray(frame.header, tuple(found)), confidence)
 
     def _detect(self, image: Array, priors: Priors, depth: Depth) -> Iterator[Findings]:
         self.prepare()

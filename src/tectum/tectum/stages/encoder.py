@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
 from tectum.io.signal_coder import SignalCoder, SignalSettings
 from tectum.learn.codes import ClassCode, ScalarCode
-from tectum.records import UNKNOWN, Frame, NeuralMap, Object, ObjectArray
+from tectum.records import UNKNOWN, Frame, NeuralMap, Readings, Track, TrackArray
 from tectum.stages.base import (
     FRAME,
     NAME_PATTERN,
@@ -73,13 +73,15 @@ class EncoderStage(Stage[EncoderSettings]):
         self._classes = ClassCode()
         self._measured: dict[int, None] = {}
 
-    def process(self, *records: Any) -> tuple[NeuralMap, ...]:
-        if self._coders:
-            return tuple(coder.encode(records[0]) for coder in self._coders)
-        return self._encode_objects(*records)
+    def process(
+        self, given: Frame | Readings, recognized: TrackArray | None = None
+    ) -> tuple[NeuralMap, ...]:
+        if isinstance(given, Readings):
+            return tuple(coder.encode(given) for coder in self._coders)
+        assert recognized is not None
+        return self._encode_tracks(given, recognized.tracks)
 
-    def _encode_objects(self, frame: Frame, recognized: ObjectArray) -> tuple[NeuralMap, ...]:
-        objects = recognized.objects
+    def _encode_tracks(self, frame: Frame, objects: tuple[Track, ...]) -> tuple[NeuralMap, ...]:
         numbers = object_quantities(objects, frame.camera)
         blank = partial(
             NeuralMap, frame.header, ids=tuple(x.id for x in objects), origin=camera_key(frame)
@@ -97,7 +99,7 @@ class EncoderStage(Stage[EncoderSettings]):
                 maps.append(blank(code.axis, activity=activity, values=(*values.tolist(),)))
         return tuple(maps)
 
-    def _class_trust(self, found: Object) -> float:
+    def _class_trust(self, found: Track) -> float:
         """`unknown` is the class of things that stood out in depth; a patch of colour has none."""
         if found.distance is not None:
             self._measured.pop(found.id, None)

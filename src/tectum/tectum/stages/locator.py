@@ -6,7 +6,7 @@ from pydantic import Field
 
 from tectum.geometry.boxes import moved
 from tectum.geometry.lifting import ray_covariance
-from tectum.records import Camera, Frame, Header, NeuralMap, Object, ObjectArray
+from tectum.records import Camera, Frame, Header, NeuralMap, Object, ObjectArray, TrackArray
 from tectum.stages.base import FRAME, OBJECTS, RECOGNIZED, Settings, Stage, fixed, map_topic
 
 
@@ -26,13 +26,15 @@ class LocatorStage(Stage[LocatorSettings]):
     def setup(self) -> None:
         self.reads = (FRAME, RECOGNIZED, map_topic(self.settings.prediction))
 
-    def process(self, frame: Frame, seen: ObjectArray, learnt: NeuralMap) -> tuple[ObjectArray]:
+    def process(self, frame: Frame, seen: TrackArray, learnt: NeuralMap) -> tuple[ObjectArray]:
         readings = zip(learnt.ids, learnt.values, learnt.spreads, strict=False)
         least = self.settings.min_score
         guesses = {number: (value, spread) for number, value, spread in readings}
         objects = [
-            _with_guess(found, *guesses.get(found.id, (math.nan, math.nan)), frame.camera)
-            for found in seen.objects
+            _with_guess(
+                found.as_object(), *guesses.get(found.id, (math.nan, math.nan)), frame.camera
+            )
+            for found in seen.tracks
             if found.score >= (found.threshold if least < 0 else least)
         ]
         if frame.target_frame is None or frame.to_target is None:

@@ -1,15 +1,23 @@
 """Names for the objects that were taught."""
 
+from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple
+
 from pydantic import Field
 
-from tectum.models.fetching import DEFAULT_MODEL
-from tectum.records import UNKNOWN, Array, Depth, Frame, Object, ObjectArray, StrangerArray
+from tectum._util.ids import lasting_ids
+from tectum.errors import TectumError
+from tectum.models.description import DEFAULT_MODEL
+from tectum.records import UNKNOWN, Array, Depth, Frame, StrangerArray, Track, TrackArray
 from tectum.stages.base import DEPTH, FRAME, RECOGNIZED, TRACKS, Settings, Stage, Topic, fixed
 from tectum.vision.recognition.cues import CueName, Describer
+from tectum.vision.recognition.evidence import TrackEvidence
 from tectum.vision.recognition.gallery import Learner
-from tectum.vision.recognition.recognizer import Recognizer, TrackEvidence, verdict
+from tectum.vision.recognition.recognizer import Recognizer
 from tectum.vision.recognition.strangers import Strangers
-from tectum.vision.recognition.views import view_of
+from tectum.vision.recognition.views import full_view_of, view_of
+from tectum.vision.tracking.signature import signature
 
 STRANGERS = Topic("strangers", StrangerArray)
 FORGET_AFTER = 300
@@ -28,67 +36,83 @@ class RecognizerSettings(Settings):
     providers: tuple[str, ...] = fixed(("CPUExecutionProvider",), min_length=1)
     """ONNX Runtime's execution providers, in order of preference."""
     second_looks: int = Field(1, ge=0, le=100)
-    """Tracks that are described again in one frame. A new track is always described."""
+    """Unchanged tracks that are described again in one frame. A new or changed one always is."""
 
     def recognizer(self) -> Recognizer:
         return Recognizer(Describer(self.cues, self.model, self.providers), self.learner)
 
 
+class Recognized(NamedTuple):
+    tracks: TrackArray
+    strangers: StrangerArray
+
+
 class RecognizerStage(Stage[RecognizerSettings]):
-    """A taught name or `unknown` for each object that no detector named, from fused 2D and 3D
-    cues."""
+    """A taught name for each track that is like a taught object, from fused 2D and 3D cues."""
 
     kind = "recognizer"
-    reads = (FRAME, DEPTH, TRACKS)  # teaching, in this stage's node, needs the depth
+    reads = (FRAME, DEPTH, TRACKS)
     writes = (RECOGNIZED, STRANGERS)
 
     def setup(self) -> None:
-        self.recognizer, self.strangers = self.settings.recognizer(), Strangers()
-        self._tracks: dict[int, TrackEvidence] = {}
+        self.recognizer = self.settings.recognizer()
+        self.strangers = Strangers(lasting_ids("strangers") if self.jobs.live else count(1))
+        self._evidence: dict[int, TrackEvidence] = {}
         self._frame = 0
 
     def prepare(self) -> None:
-        if not self.recognizer.catch_up(self.store.taught(), self.store.view):
-            return
-        # Old evidence was about other objects. Tracks are looked at afresh.
-        for track in self._tracks.values():
-            track.looks.clear()
-        self.strangers.dismiss(lambda view: self.recognizer.recognize(view)[0] != UNKNOWN)
+        if self.jobs.load(self.name, self.store.taught(), self._catch_up):
+            for evidence in self._evidence.values():  # it was about other objects
+                evidence.forget()
 
-    def process(
-        self, frame: Frame, _: Depth, tracks: ObjectArray
-    ) -> tuple[ObjectArray, StrangerArray]:
+    def process(self, frame: Frame, depth: Depth, given: TrackArray) -> Recognized:
         self.prepare()
         if frame.image is None:
-            return tracks, StrangerArray(tracks.header)
+            return Recognized(given, StrangerArray(given.header))
         self._frame += 1
-        self._tracks = {
-            n: x for n, x in self._tracks.items() if self._frame - x.seen_at < FORGET_AFTER
-        }
-        nameless = {x.id: x for x in tracks.objects if x.label == UNKNOWN}
-        for number in nameless:
-            track = self._tracks.setdefault(number, TrackEvidence())
-            track.seen_at, track.sightings = self._frame, track.sightings + 1
+        kept = self._evidence.items() if frame.follows else ()
+        self._evidence = {n: x for n, x in kept if self._frame - x.seen_at < FORGET_AFTER}
+        seen = [x for x in given.tracks if not x.bridged and x.score >= x.threshold]
+        for track in seen:
+            self._evidence.setdefault(track.id, TrackEvidence())
         if self.recognizer.gallery.names:
-            self._look(frame.image, nameless)
-        named = tuple(self._named(x) if x.id in nameless else x for x in tracks.objects)
-        for found in (x for x in named if x.label == UNKNOWN):
-            if self._tracks[found.id].sightings == (CONFIRMED if frame.follows else 1):
-                self.strangers.meet(view_of(frame.image, found))
-        return ObjectArray(tracks.header, named), StrangerArray(
-            tracks.header, self.strangers.returning
-        )
+            self._look(frame.image, seen)
+        for track in seen:
+            evidence = self._evidence[track.id]
+            evidence.seen_at, evidence.sightings = self._frame, evidence.sightings + 1
+            is_confirmed = evidence.sightings == (CONFIRMED if frame.follows else 1)
+            if is_confirmed and not (evidence.match or track.category):
+                self.strangers.meet(full_view_of(frame, depth, track.as_object()))
+        named = TrackArray(given.header, tuple(map(self._named, given.tracks)))
+        return Recognized(named, StrangerArray(given.header, self.strangers.returning))
 
-    def _look(self, image: Array, objects: dict[int, Object]) -> None:
-        new = [n for n in objects if not self._tracks[n].looks]
-        due = [n for n in objects if n not in new and self._tracks[n].due(self._frame)]
-        due.sort(key=lambda n: self._tracks[n].looked_at)
-        for number in new + due[: self.settings.second_looks]:
-            track = self._tracks[number]
-            description = self.recognizer.describe(view_of(image, objects[number]))
-            track.looks.append(self.recognizer.gallery.identify(description))
-            track.looked_at = self._frame
+    def _catch_up(self) -> bool:
+        taught = self.store.taught()
+        try:
+            if taught:
+                self.recognizer.describe.load()
+        except TectumError as error:
+            self.problems.report("model", f"taught objects are not recognised: {error}")
+            return False
+        self.problems.report("model", None)
+        if changed := self.recognizer.catch_up(taught, self.store.view):
+            self.strangers.dismiss(lambda view: self.recognizer.recognize(view)[0] != UNKNOWN)
+        return changed
 
-    def _named(self, found: Object) -> Object:
-        label, probability = verdict(self._tracks[found.id].looks)
-        return found if label == UNKNOWN else found.but(label=label, score=probability)
+    def _look(self, image: Array, tracks: Sequence[Track]) -> None:
+        signatures = {x.id: signature(image, x) for x in tracks}
+        stale, due = [], []
+        for track in tracks:
+            if self._evidence[track.id].is_stale(self._frame, signatures[track.id]):
+                stale.append(track)
+            elif self._evidence[track.id].is_due(self._frame):
+                due.append(track)
+        due.sort(key=lambda track: self._evidence[track.id].looked_at)
+        for track in stale + due[: self.settings.second_looks]:
+            description = self.recognizer.describe(view_of(image, track.as_object()))
+            look = self.recognizer.gallery.identify(description)
+            self._evidence[track.id].add(look, self._frame, signatures[track.id])
+
+    def _named(self, track: Track) -> Track:
+        evidence = self._evidence.get(track.id)
+        return track.but(name=evidence.match) if evidence and evidence.match else track

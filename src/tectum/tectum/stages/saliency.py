@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import fields
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from tectum.geometry.transforms import transform_points
 from tectum.geometry.volumes import cells_inside
-from tectum.records import Array, Depth, Frame, Object, ObjectArray, Saliency
+from tectum.records import Array, Box3D, Depth, Frame, Region, RegionArray, Saliency
 from tectum.stages.base import DEPTH, FRAME, REGIONS, Settings, Stage, Topic, Volume, fixed
 from tectum.vision.segmentation.colour import colour_regions
 from tectum.vision.segmentation.depth import Bounds, depth_regions
@@ -56,6 +56,11 @@ class SaliencySettings(Settings):
     """Named boxes on TF frames in which nothing is an object, such as a gripper."""
 
 
+class Attended(NamedTuple):
+    saliency: Saliency
+    regions: RegionArray
+
+
 class SaliencyStage(Stage[SaliencySettings]):
     """Saliency map, points of interest, and regions with masks and 3D boxes."""
 
@@ -70,9 +75,9 @@ class SaliencyStage(Stage[SaliencySettings]):
         self.links = tuple(volume.frame for volume, _ in self._volumes if volume.frame)
         self._reached = False
 
-    def begin(self, frame: Frame, depth: Depth) -> tuple[Frame, Depth, Saliency, ObjectArray]:
+    def begin(self, frame: Frame, depth: Depth) -> tuple[Frame, Depth, Attended]:
         if frame.image is None or not self.settings.max_regions:
-            return frame, depth, Saliency(frame.header), ObjectArray(frame.header)
+            return frame, depth, Attended(Saliency(frame.header), RegionArray(frame.header))
         weights = {cue: getattr(self.settings, cue) for cue in CUES}
         saliency = saliency_map(frame.image, depth.metres, weights)
         visited, regions = [], []
@@ -84,21 +89,19 @@ class SaliencyStage(Stage[SaliencySettings]):
                 break
         pixels_per_cell = np.divide(frame.image.shape[1::-1], saliency.shape[::-1])
         points = (np.reshape(visited, (-1, 2)) * pixels_per_cell).astype(np.float32)
-        found = ObjectArray(frame.header, tuple(regions))
-        return frame, depth, Saliency(frame.header, saliency, points), found
+        found = RegionArray(frame.header, tuple(regions))
+        return frame, depth, Attended(Saliency(frame.header, saliency, points), found)
 
-    def process(
-        self, frame: Frame, depth: Depth, saliency: Saliency, regions: ObjectArray
-    ) -> tuple[Saliency, ObjectArray]:
+    def process(self, frame: Frame, depth: Depth, found: Attended) -> Attended:
         for name in self.links:
             problem = f"TF does not reach {name}, so no regions are given; publish it"
             self.problems.report(
                 f"link {name}", problem if frame.transform_to(name) is None else None
             )
         self.problems.report(
-            "reach", self._out_of_reach(depth) if saliency.map is not None else None
+            "reach", self._out_of_reach(depth) if found.saliency.map is not None else None
         )
-        return saliency, regions
+        return found
 
     def _out_of_reach(self, depth: Depth) -> str | None:
         """For as long as no frame has shown anything within it."""
@@ -115,7 +118,7 @@ class SaliencyStage(Stage[SaliencySettings]):
 
     def _attend(
         self, saliency: Array, frame: Frame, depth: Depth
-    ) -> Iterator[tuple[tuple[int, int], Object | None]]:
+    ) -> Iterator[tuple[tuple[int, int], Region | None]]:
         assert frame.image is not None
         # A blinded sensor still sends images, with next to no readings in them.
         blind = depth.confidence is None or np.count_nonzero(depth.confidence[::4, ::4]) < 16
@@ -136,15 +139,16 @@ class SaliencyStage(Stage[SaliencySettings]):
         for found in (
             hole_regions(depth, size) if bounds.creases and depth.source == "depth" else ()
         ):
-            assert found.size and found.distance
-            fits = max(found.size) < bounds.max_height / 2 and found.distance < bounds.max_distance
-            if fits and all(map(self._admits, self._volumes, poses, repeat(found))):
+            solid = found.box3d
+            assert solid is not None
+            fits = max(solid.size) < bounds.max_height / 2 and solid.distance < bounds.max_distance
+            if fits and all(map(self._admits, self._volumes, poses, repeat(solid))):
                 column, row = (
                     np.reshape(found.box, (2, 2)).mean(axis=0) / size * saliency.shape[::-1]
                 )
                 yield (int(row), int(column)), found
 
     @staticmethod
-    def _admits(rule: tuple[Volume, bool], pose: Any, found: Object) -> bool:
+    def _admits(rule: tuple[Volume, bool], pose: Any, found: Box3D) -> bool:
         offset = transform_points(pose, np.array(found.position)) - rule[0].centre
         return bool((2 * np.abs(offset) <= rule[0].size).all()) == rule[1]

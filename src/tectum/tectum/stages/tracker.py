@@ -1,10 +1,25 @@
-"""Objects with ids that last."""
+"""Observations joined into tracks."""
+
+from itertools import count
+from typing import NamedTuple
 
 from pydantic import Field
 
-from tectum.records import Forecast, Frame, ObjectArray, Priors
-from tectum.stages.base import DETECTIONS, FORECAST, FRAME, PRIORS, REGIONS, TRACKS, Settings, Stage
-from tectum.vision.tracking.tracker import Tracker, merge
+from tectum._util.ids import lasting_ids
+from tectum.records import DetectionArray, Forecast, Frame, Priors, RegionArray, TrackArray
+from tectum.stages.base import (
+    CATEGORIZED,
+    DETECTIONS,
+    FORECAST,
+    FRAME,
+    PRIORS,
+    REGIONS,
+    TRACKS,
+    Settings,
+    Stage,
+)
+from tectum.vision.tracking.fusion import fuse, of_detection
+from tectum.vision.tracking.tracker import Tracker
 
 
 class TrackerSettings(Settings):
@@ -14,21 +29,34 @@ class TrackerSettings(Settings):
     """Usual acceleration of objects, in m/s². More gives a quicker, noisier velocity."""
 
 
+class Tracked(NamedTuple):
+    tracks: TrackArray
+    forecast: Forecast
+
+
 class TrackerStage(Stage[TrackerSettings]):
-    """Regions and detections merged into objects, with stable ids and velocities. A detection that
-    is missed is bridged for up to half a second."""
+    """Regions, detections and categories joined into tracks, with lasting ids and velocities. A
+    detection that is missed is bridged for up to half a second."""
 
     kind = "tracker"
-    reads = (FRAME, REGIONS, DETECTIONS, PRIORS)
+    reads = (FRAME, REGIONS, DETECTIONS, CATEGORIZED, PRIORS)
     writes = (TRACKS, FORECAST)
 
     def setup(self) -> None:
-        self._tracker = Tracker()
+        self._tracker = Tracker(lasting_ids("tracks") if self.jobs.live else count(1))
 
     def process(
-        self, frame: Frame, regions: ObjectArray, detections: ObjectArray, priors: Priors
-    ) -> tuple[ObjectArray, Forecast]:
-        found = merge(regions.objects, detections.objects)
+        self,
+        frame: Frame,
+        regions: RegionArray,
+        detected: DetectionArray,
+        categorized: DetectionArray,
+        priors: Priors,
+    ) -> Tracked:
+        believed = [x for x in categorized.detections if x.category.is_reported]
+        sightings = fuse(regions.regions, detected.detections, believed)
         patience, acceleration = self.settings.patience, self.settings.acceleration
-        tracked = self._tracker.update(frame, found, patience, acceleration, priors.strength)
-        return ObjectArray(frame.header, tracked), self._tracker.forecast(frame)
+        tracks = self._tracker.update(frame, sightings, patience, acceleration, priors.strength)
+        # A key frame's doubtful boxes are for evaluation. Tracked, they would hand ids around.
+        tracks += tuple(of_detection(x) for x in categorized.detections if x not in believed)
+        return Tracked(TrackArray(frame.header, tracks), self._tracker.forecast(frame))

@@ -47,8 +47,8 @@ class DistanceGuard:
         self, ratios: Array, spreads: Array, named: Array, tolerance: float
     ) -> None:
         """Each familiar object gives its measured over its learnt distance, the spread of that as
-        a share, and whether it has a name. One odd object among others that fit is a new kind of
-        its class. `unknown` things come in all sizes, so it takes two of them to show a fault."""
+        a share, and whether it was taught or trained. One odd object among others that fit is a
+        new kind of its class. Other things come in all sizes, so it takes two to show a fault."""
         if not len(ratios):
             return
         witnesses = named if named.any() else ~named

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tectum.geometry.boxes import as_array
-from tectum.records import Array, Camera, Frame, Object
+from tectum.records import Array, Camera, Frame, Track
 
 BORDER = 1.5
 """Pixels from the image's edge within which a box is taken to be cut off."""
@@ -27,7 +27,7 @@ def camera_key(frame: Frame) -> str:
     return f"{frame.header.frame_id} {8 * round(angle / 4)}"
 
 
-def object_quantities(objects: Sequence[Object], camera: Camera | None) -> dict[str, Array]:
+def object_quantities(objects: Sequence[Track], camera: Camera | None) -> dict[str, Array]:
     """Size, aspect, row, column and measured distance of each object; NaN where unknown.
 
     Size is the box's height over the focal length, and column its middle likewise. Row is how far
@@ -35,7 +35,7 @@ def object_quantities(objects: Sequence[Object], camera: Camera | None) -> dict[
     from a short one.
     """
     distance = [
-        None if x.bridged or x.distance_source in ("learned", "support") else x.distance
+        x.distance if x.box3d and x.box3d.source != "support" and not x.bridged else None
         for x in objects
     ]
     quantities = {"distance": np.array(distance, float)}

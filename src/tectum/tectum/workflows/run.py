@@ -18,7 +18,7 @@ from tectum.errors import TectumError
 from tectum.io import results
 from tectum.io.output_folder import OutputFolder
 from tectum.io.sources import Source, SourceOptions, frame_span, open_source
-from tectum.pipeline.config import Config
+from tectum.pipeline.config import GIVEN_BOXES_SETTINGS, Config
 from tectum.pipeline.runner import Pipeline, Result
 from tectum.records import Capture, Readings
 from tectum.report.digest import Digest
@@ -58,7 +58,7 @@ def run(
     options = options or RunOptions()
     source = open_source(path, options.source)
     implied: dict[str, Any] = {"camera.stills": True} if source.stills else {}
-    implied |= {"detector.source": "given"} if options.source.detections else {}
+    implied |= GIVEN_BOXES_SETTINGS if options.source.detections else {}
     config = Config.load(
         options.profile,
         options.config,
@@ -177,6 +177,10 @@ def _summary(
         "tracks": digest.tracks,
         "hand_events": digest.events.total(),
         "stage_ms": digest.stage_ms,
+        "background_ms": {
+            job: round(1000 * seconds / digest.frames, 3)
+            for job, seconds in list(pipeline.scheduler.cpu_seconds.items())
+        },
     }
 
 

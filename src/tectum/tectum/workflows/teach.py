@@ -24,7 +24,7 @@ from tectum.vision.recognition.view_collector import ViewCollector
 from tectum.vision.recognition.views import view_of_cloud, view_of_photo
 
 MASK_ENDINGS = ("_mask", ".mask", "-mask")
-FINDING = ("camera", "depth", "context", "saliency", "detector", "tracker")
+FINDING = ("camera", "depth", "context", "saliency", "detector", "categories", "tracker")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from tectum.io.ros.markers import tf_name
 from tectum.io.ros.sensors import frame_name
 from tectum.memory.store import check_label
 from tectum.pipeline.runner import Result
+from tectum.pipeline.scheduler import Scheduler
 from tectum.records import NANOSECONDS, ObjectArray
 from tectum.stages.base import OBJECTS
 from tectum.vision.tracking.search import Search
@@ -22,27 +23,31 @@ from tectum_ros.worker import BACKLOG
 SAME_CLOCK_NS = 10 * NANOSECONDS
 
 
-def finding(node: Node, target_frame: str) -> GoalServer:
+def finding(node: Node, target_frame: str, scheduler: Scheduler) -> GoalServer:
     prefix = tf_prefix(node)
     return GoalServer(
         node,
         "tectum_msgs/action/Find",
         "find",
-        lambda goal: _Find(check_label(goal.label), goal.timeout, prefix, target_frame),
+        lambda goal: _Find(check_label(goal.label), goal.timeout, prefix, target_frame, scheduler),
     )
 
 
 class _Find(GoalHandler):
-    def __init__(self, label: str, timeout: float, prefix: str, target_frame: str) -> None:
+    def __init__(
+        self, label: str, timeout: float, prefix: str, target_frame: str, scheduler: Scheduler
+    ) -> None:
         super().__init__(timeout)
         self._search, self._prefix = Search(label), prefix
+        self._scheduler = scheduler
         self._asked_ns, self._frames = time.time_ns(), 0
         self._found: ObjectArray | None = None
         self._target_frame = frame_name(target_frame)
         self._unreached_from: str | None = None
 
     def watch(self, result: Result) -> None:
-        objects: ObjectArray = result.records[OBJECTS.name]
+        self._scheduler.hurry()
+        objects = result[OBJECTS]
         stamp, self._frames = objects.header.stamp_ns, self._frames + 1
         # Stamps of another clock cannot be compared; then all that may have been under way is
         # skipped.

@@ -35,7 +35,7 @@ class CameraInput:
         self,
         node: Node,
         given: Mapping[str, str],
-        outputs: Iterable[Topic],
+        outputs: Iterable[Topic[Any]],
         target_frame: str | None,
         links: Sequence[str],
         deliver: Callable[[Bundle], None],

@@ -34,7 +34,7 @@ class SignalInput:
                 take = partial(self._take, topic)
                 try:
                     feed.follow(self._node, self._subscriptions, topic, take, depth=50)
-                except (ImportError, AttributeError):
+                except TectumError:
                     log.warning("%s has the type %s; install its package", name, feed.type)
             elif time.monotonic() - self._started > SILENCE:
                 log.warning("nothing publishes %s; start its node, or mend the settings", name)

@@ -12,14 +12,14 @@ from tectum.io.ros.types import Message
 from tectum.stages.base import Topic
 from tectum_ros import messages
 
-Messages = dict[Topic, Message]
+Messages = dict[Topic[Any], Message]
 
 
 class StageInput:
     """Delivers a frame once every topic has spoken for it, with the latest of each feedback."""
 
     def __init__(
-        self, node: Node, topics: Sequence[Topic], deliver: Callable[[Messages], None]
+        self, node: Node, topics: Sequence[Topic[Any]], deliver: Callable[[Messages], None]
     ) -> None:
         self._node, self._deliver = node, deliver
         self._needed = sum(not topic.feedback for topic in topics)
@@ -34,7 +34,7 @@ class StageInput:
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
 
-    def _take(self, topic: Topic, message: Message) -> None:
+    def _take(self, topic: Topic[Any], message: Message) -> None:
         if topic.feedback:
             self._feedback[topic] = message
             return

@@ -18,7 +18,7 @@ def tf_prefix(node: Node) -> str:
 class Outputs:
     """Every topic exists, but a message is built only while it has a subscriber."""
 
-    def __init__(self, node: Node, topics: Iterable[Topic]) -> None:
+    def __init__(self, node: Node, topics: Iterable[Topic[Any]]) -> None:
         self._node = node
         prefix = tf_prefix(node)
         self._publishers = {

@@ -7,6 +7,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from tectum.errors import TectumError
 from tectum.io.ros.sensors import encode_time
 from tectum.io.ros.topics import TF_TYPES
 from tectum.io.sources import Source
@@ -29,7 +30,7 @@ class Player(Node):  # type: ignore[misc]
         for topic, kind in source.message_types().items():
             try:
                 message = message_class(kind)
-            except (ImportError, AttributeError, ValueError):
+            except (TectumError, ValueError):
                 self.get_logger().warning(f"{topic} is left out: {kind} is not installed")
                 continue
             if topic == "/clock":

@@ -13,12 +13,15 @@ from tectum.records import (
     Array,
     Confidence,
     Depth,
+    DetectionArray,
     Frame,
     Hands,
     NeuralMap,
     ObjectArray,
     Priors,
+    RegionArray,
     Saliency,
+    TrackArray,
 )
 
 Records = Mapping[str, Any]
@@ -84,6 +87,9 @@ def publishers_of(name: str, record: type, tf_prefix: str = "") -> list[Publishe
             image("/image", drawing.map_picture),
             view("/markers", "visualization_msgs/MarkerArray", panel),
         ],
+        RegionArray: [boxes],
+        DetectionArray: [boxes],
+        TrackArray: [boxes],
         ObjectArray: [boxes],
         Hands: [
             view("/events", "tectum_msgs/HandEvent", _event),

@@ -108,6 +108,7 @@ def _record_stream(
 
 
 def record_truth(truth: ObjectArray) -> Recorded:
+    wire.register(ObjectArray)
     return Recorded.of(TRUTH_TOPIC, truth.header, wire.to_message(truth, build))
 
 

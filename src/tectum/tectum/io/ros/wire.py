@@ -1,4 +1,4 @@
-"""Records as `tectum_msgs`. Definitions and conversions both follow from a record's fields."""
+"""Records as messages. Definitions and conversions both follow from a record's fields."""
 
 import math
 from collections.abc import Callable
@@ -10,9 +10,11 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 import numpy as np
 from rosbags.typesys import get_types_from_msg
 
+from tectum.errors import TectumError
 from tectum.io.ros import sensors
-from tectum.io.ros.types import Build, Message, typestore
+from tectum.io.ros.types import Build, Message, full_name, typestore
 from tectum.records import Array, Header
+from tectum.records.base import package_of
 
 NO_HEADER = Header(0, "")
 TENSOR = "# An array of any shape, by rows.\n\nuint32[] shape\nfloat32[] data\n"
@@ -30,7 +32,7 @@ class Codec:
 
 
 def message_type(record: type) -> str:
-    return f"tectum_msgs/{record.__name__}"
+    return f"{package_of(record).strip('_').lower()}_msgs/{record.__name__}"
 
 
 def to_message(record: Any, build: Build) -> Message:
@@ -41,7 +43,8 @@ def to_message(record: Any, build: Build) -> Message:
 
 
 def from_message(record: type, message: Message) -> Any:
-    codecs = field_codecs(record)
+    """A field that a recorded message lacks keeps its default."""
+    codecs = {name: x for name, x in field_codecs(record).items() if hasattr(message, name)}
     return record(**{name: codec.decode(getattr(message, name)) for name, codec in codecs.items()})
 
 
@@ -57,12 +60,13 @@ def with_parts(record: type) -> list[type]:
     return [record, *(part for nested in inner for part in with_parts(nested))]
 
 
+@cache
 def register(record: type) -> None:
     """Tell rosbags of a record's message type."""
     types = get_types_from_msg(TENSOR, "tectum_msgs/msg/Tensor")
     for part in with_parts(record):
         lines = (f"{codec.ros_type} {name}" for name, codec in field_codecs(part).items())
-        types |= get_types_from_msg("\n".join(lines), f"tectum_msgs/msg/{part.__name__}")
+        types |= get_types_from_msg("\n".join(lines), full_name(message_type(part)))
     typestore().register(types)
 
 
@@ -77,7 +81,11 @@ def _codec(hint: Any) -> Codec:
         return _sequence(_codec(arguments[0]), "[]")
     if hint in _PLAIN:
         return _PLAIN[hint]
-    assert isinstance(hint, type) and is_dataclass(hint), f"{hint} cannot be sent"
+    if not (isinstance(hint, type) and is_dataclass(hint)):
+        raise TectumError(
+            f"a record cannot hold {hint}; use numbers, text, tuples, other records, or the field "
+            "types of tectum.records"
+        )
     return Codec(message_type(hint), to_message, lambda message: from_message(hint, message), hint)
 
 

@@ -14,7 +14,7 @@ from tectum.geometry.lenses import pinhole
 from tectum.io.labels.boxes import Annotation, Annotations
 from tectum.io.ros import sensors, wire
 from tectum.io.ros.bundle import Bundle
-from tectum.io.ros.recording import TRUTH_TOPIC, Recorded
+from tectum.io.ros.recording import TRUTH_TOPIC, Recorded, record_truth
 from tectum.io.ros.salvage import unpacked_message
 from tectum.io.ros.signals import Sampler
 from tectum.io.ros.storage import Storage
@@ -136,6 +136,10 @@ class Bag(Source):
                     if kind not in typestore().types:
                         continue
                     data = serialize(from_ros1(reader.deserialize(data, connection.msgtype), kind))
+                elif (connection.topic, kind) == (TRUTH_TOPIC, "tectum_msgs/msg/ObjectArray"):
+                    # The bag has its own definition of that, which may have fewer fields.
+                    message = self._deserialize(reader, unpacked_message(data), kind)
+                    data = record_truth(wire.from_message(ObjectArray, message)).data
                 yield Recorded(connection.topic, kind, stamp, unpacked_message(bytes(data)))
 
     def message_types(self) -> dict[str, str]:

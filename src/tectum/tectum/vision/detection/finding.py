@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from tectum.records import Array, Depth, Object, Priors
+from tectum.records import Array, Category, Depth, Detection, Priors
 from tectum.vision.context.modulation import crowding, prior_gain
 from tectum.vision.detection.detector import Detector
 from tectum.vision.detection.features import FeatureMaps
@@ -16,7 +16,7 @@ LEAST_LOGIT, MOST_DETECTIONS = -3.5, 100
 
 
 class Findings(NamedTuple):
-    objects: list[Object]
+    detections: list[Detection]
     cells: Cells
     gains: Array
     """What the priors added to each cell."""
@@ -42,22 +42,22 @@ def detect(
     if detector.facing:
         sure = np.count_nonzero(expit(competing[winners[kept]]) > detector.threshold / 2)
         sides[:sure] = detector.facing.sides(feature_maps, boxes[:sure] * scale, margin)
-    objects = _objects(detector.label, Cells(boxes, logits), gain, detector.threshold, sides)
-    return Findings(objects, cells, gains)
+    found = _detections(detector.label, Cells(boxes, logits), gain, detector.threshold, sides)
+    return Findings(found, cells, gains)
 
 
 def rescore(label: str, cells: Cells, priors: Priors, depth: Depth, threshold: float) -> Findings:
     """Another detector's boxes, every one of which comes out again."""
     gains = prior_gain(label, cells, priors, depth)
     gains -= priors.strength * crowding(Cells(cells.boxes, cells.logits + gains))
-    return Findings(_objects(label, cells, gains, threshold, [None] * len(gains)), cells, gains)
+    return Findings(_detections(label, cells, gains, threshold, [None] * len(gains)), cells, gains)
 
 
-def _objects(
+def _detections(
     label: str, cells: Cells, gains: Array, threshold: float, sides: Sequence[str | None]
-) -> list[Object]:
+) -> list[Detection]:
     columns = (x.tolist() for x in (cells.boxes, expit(cells.logits + gains), expit(cells.logits)))
     return [
-        Object(tuple(box), label, score, raw_score=raw, threshold=threshold, facing=side)
+        Detection(tuple(box), Category(label, score, threshold, raw, side))
         for box, score, raw, side in zip(*columns, sides, strict=True)
     ]

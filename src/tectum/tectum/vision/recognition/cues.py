@@ -39,6 +39,10 @@ class Describer:
     ) -> None:
         self._cues, self._model, self._providers = cues, model, providers
 
+    def load(self) -> None:
+        if "network" in self._cues:
+            shared_network(self._model, self._providers)
+
     def __call__(self, view: View) -> Description:
         methods: dict[str, Callable[[View], Array | None]] = {
             "network": self._network,

@@ -1,8 +1,6 @@
-"""Recognition that keeps up with a memory, and adds evidence up along a track."""
+"""Recognition that keeps up with a memory."""
 
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
 
 from scipy.special import expit
@@ -13,11 +11,8 @@ from tectum.records import UNKNOWN, View
 from tectum.vision.recognition.cues import Describer, Description
 from tectum.vision.recognition.gallery import Evidence, Gallery, Learner
 
-LOOKS = 5
 UNLISTED = -6.0
-SETTLED_LOOKS, SETTLED_LOGIT = 3, 1.5
-SOON, SELDOM = 2, 45
-"""Frames between two looks at a track in doubt, and at a settled one."""
+"""The logit of a label that a look does not list."""
 
 
 class Recognizer:
@@ -78,17 +73,3 @@ def verdict(looks: Sequence[Evidence], *, reject: bool = True) -> tuple[str, flo
         if totals[best] > 0
         else (UNKNOWN, float(expit(-totals[best])))
     )
-
-
-@dataclass
-class TrackEvidence:
-    """What is known of one track."""
-
-    looks: deque[Evidence] = field(default_factory=lambda: deque(maxlen=LOOKS))
-    sightings: int = 0
-    looked_at: int = 0
-    seen_at: int = 0
-
-    def due(self, frame: int) -> bool:
-        sure = len(self.looks) >= SETTLED_LOOKS and verdict(self.looks)[1] > expit(SETTLED_LOGIT)
-        return frame - self.looked_at >= (SELDOM if sure else SOON)

@@ -1,8 +1,7 @@
 """Unknown objects that keep coming back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count
 
 from tectum.records import Stranger, View
 from tectum.vision.recognition.cues import Describer, Description, gap
@@ -23,8 +22,8 @@ class _Group:
 class Strangers:
     """Grouped by colour and size alone, which need no network and next to no time."""
 
-    def __init__(self) -> None:
-        self._describe, self._numbers = Describer(("colour", "size")), count(1)
+    def __init__(self, ids: Iterator[int]) -> None:
+        self._describe, self._numbers = Describer(("colour", "size")), ids
         self._groups: dict[int, _Group] = {}
 
     @property
@@ -38,16 +37,17 @@ class Strangers:
 
     def meet(self, view: View) -> None:
         description = self._describe(view)
-        group = min(
-            self._groups.values(), key=lambda x: gap(x.description, description), default=None
-        )
+        groups = list(self._groups.values())  # `dismiss` may run in another thread
+        group = min(groups, key=lambda x: gap(x.description, description), default=None)
         if group is None or gap(group.description, description) > SAME:
-            if len(self._groups) == MOST_GROUPS:
-                del self._groups[min(self._groups, key=lambda n: self._groups[n].summary.visits)]
+            if len(groups) >= MOST_GROUPS:
+                self._groups.pop(min(groups, key=lambda x: x.summary.visits).summary.id, None)
             summary = Stranger(next(self._numbers), 0, on_plain_ground(view, THUMBNAIL))
             group = self._groups[summary.id] = _Group(description, [], summary)
         group.views = [*group.views, view][-MOST_VIEWS:]
         group.summary = Stranger(group.summary.id, group.summary.visits + 1, group.summary.picture)
 
     def dismiss(self, is_known: Callable[[View], bool]) -> None:
-        self._groups = {n: x for n, x in self._groups.items() if not is_known(x.views[-1])}
+        for number, group in list(self._groups.items()):
+            if is_known(group.views[-1]):
+                self._groups.pop(number, None)

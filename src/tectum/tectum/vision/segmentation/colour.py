@@ -7,7 +7,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from tectum.records import Array, Object
+from tectum.records import Array, Region
 from tectum.vision.segmentation.saliency import attend
 
 WORKING_PIXELS = 320_000
@@ -22,7 +22,7 @@ COLOURFUL = 20
 
 def colour_regions(
     saliency: Array, image: Array
-) -> Iterator[tuple[tuple[int, int], Object | None]]:
+) -> Iterator[tuple[tuple[int, int], Region | None]]:
     """Points of interest, each with the compact patch of its colour, if there is one."""
     height, width = image.shape[:2]
     step = math.ceil(math.sqrt(height * width / WORKING_PIXELS))
@@ -33,7 +33,7 @@ def colour_regions(
 
     def inspect(
         row: int, column: int
-    ) -> tuple[tuple[tuple[int, int], Object | None], Array | None]:
+    ) -> tuple[tuple[tuple[int, int], Region | None], Array | None]:
         x, y = ((np.array([column, row]) + 0.5) * size / cells).astype(int).tolist()
         filled = taken.copy()
         tolerance = _tolerance(colours[y, x])
@@ -56,7 +56,7 @@ def colour_regions(
         # The margin takes in the halo that centre-surround contrast puts round an object.
         covered[max(first_y - 2, 0) : end_y + 3, max(first_x - 2, 0) : end_x + 3] = True
         box = tuple((corners * (width, height)).ravel().tolist())
-        return ((row, column), Object(box, score=float(saliency[row, column]), mask=mask)), covered
+        return ((row, column), Region(box, mask, float(saliency[row, column]))), covered
 
     return islice(attend(saliency, inspect, LEAST_SALIENCY), MOST_VISITS)
 

@@ -1,16 +1,15 @@
-"""Regions grown on depth, and the depth inside another detector's boxes."""
+"""Regions grown on depth."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from tectum.geometry.lifting import lift, quantile
-from tectum.records import FILLED, Array, Depth, Object
+from tectum.records import FILLED, Array, Box3D, Depth, Region
 from tectum.vision.segmentation.creases import creased_cells, spread_labels
-from tectum.vision.segmentation.holes import stood_on_support
 from tectum.vision.segmentation.joining import join_parts, resting
 from tectum.vision.segmentation.saliency import attend
 from tectum.vision.segmentation.surfaces import (
@@ -25,6 +24,7 @@ from tectum.vision.segmentation.surfaces import (
 LEAST_CELLS = 40
 MOST_HIDDEN = 0.5
 """A patch with more of its outline behind other things is a glimpse through a gap."""
+PLINTH_HEIGHT = 0.15
 BORDER = 0.03
 """Share of the image's height along its edge, in which sensors and lasers often give nothing."""
 
@@ -78,7 +78,7 @@ def depth_regions(
     image_size: tuple[int, int],
     bounds: Bounds,
     allowed: Array | None,
-) -> Iterator[tuple[tuple[int, int], Object]]:
+) -> Iterator[tuple[tuple[int, int], Region]]:
     """Points of interest on the saliency map, each with the object-sized surface under it."""
     assert depth.metres is not None and depth.camera
     eligible = depth.metres < bounds.max_distance
@@ -93,10 +93,12 @@ def depth_regions(
     labels, table = _surfaces(depth, eligible, bounds)
     large = np.flatnonzero(table[:, CELLS] >= LEAST_CELLS).tolist()
     surfaces = {label: _measure(labels, label, table[label], depth) for label in large}
+    is_wide = np.zeros(len(table), bool)
+    is_wide[large] = [x.width >= bounds.max_width for x in surfaces.values()]
     found = {
         label: region
         for label, surface in surfaces.items()
-        if _is_object(surface, depth, bounds)
+        if _is_object(surface, depth, bounds, is_wide)
         and (region := _region(surface, depth, image_size, bounds))
     }
     near = {label for label in found if surfaces[label].distance < bounds.near}
@@ -111,8 +113,8 @@ def depth_regions(
     owners = cv2.dilate(kept.take(labels), np.ones((cell, cell)))
     owners = cv2.resize(owners, saliency.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
-    def inspect(row: int, column: int) -> tuple[tuple[tuple[int, int], Object], Array]:
-        region = found[int(owners[row, column])].but(score=float(saliency[row, column]))
+    def inspect(row: int, column: int) -> tuple[tuple[tuple[int, int], Region], Array]:
+        region = replace(found[int(owners[row, column])], saliency=float(saliency[row, column]))
         return ((row, column), region), owners == owners[row, column]
 
     # What is near comes first, so that no limit on the number of regions leaves it out.
@@ -152,12 +154,12 @@ def _measure(labels: Array, label: int, entry: Array, depth: Depth) -> _Surface:
     return _Surface(labels, label, entry, distance, nearest, width, height, lowest, highest, *cuts)
 
 
-def _is_object(surface: _Surface, depth: Depth, bounds: Bounds) -> bool:
+def _is_object(surface: _Surface, depth: Depth, bounds: Bounds, is_wide: Array) -> bool:
     """What is near is an obstacle, whatever its size."""
     assert depth.metres is not None
     if _is_too_small(surface, depth, bounds):
         return False
-    if surface.distance >= bounds.near and _is_scenery(surface, depth, bounds):
+    if surface.distance >= bounds.near and _is_scenery(surface, depth, bounds, is_wide):
         return False
     hidden = hidden_share(
         depth.metres, surface.labels, surface.label, surface.entry, bounds.gap, depth.error
@@ -180,8 +182,8 @@ def _is_too_small(surface: _Surface, depth: Depth, bounds: Bounds) -> bool:
     )
 
 
-def _is_scenery(surface: _Surface, depth: Depth, bounds: Bounds) -> bool:
-    """A wall, a tree or a piece of furniture."""
+def _is_scenery(surface: _Surface, depth: Depth, bounds: Bounds, is_wide: Array) -> bool:
+    """A wall, a tree or a piece of furniture. `is_wide` is by label."""
     if surface.width >= bounds.max_width or surface.height > 1.2 * bounds.max_height:
         return True
     if depth.elevation is None:
@@ -189,19 +191,23 @@ def _is_scenery(surface: _Surface, depth: Depth, bounds: Bounds) -> bool:
     if surface.highest > 0.95 * bounds.max_height:
         return True
     if bounds.creases:
-        return surface.highest > bounds.max_height / 3 and _is_leg(surface, depth, bounds.gap)
+        return _holds_up_scenery(surface, depth, bounds, is_wide)
     return surface.lowest > bounds.max_height / 3 and not surface.cut_below  # it hangs in the air
 
 
-def _is_leg(surface: _Surface, depth: Depth, gap: float) -> bool:
-    """Whether its top runs on into a support or out of reach, with nothing seen beyond it."""
+def _holds_up_scenery(surface: _Surface, depth: Depth, bounds: Bounds, is_wide: Array) -> bool:
+    """Whether its top runs on, with nothing seen beyond it: into a cupboard or a wall, as a plinth
+    does, or from some height into a support or out of reach, as a leg does."""
     assert depth.metres is not None
     mask, (down, across) = surface.mask, surface.window
     columns = np.flatnonzero(mask.any(axis=0))
     rows, columns = down.start + mask[:, columns].argmax(axis=0), across.start + columns
     above = np.maximum(rows - 3, 0)
-    runs_on = depth.metres[above, columns] < depth.metres[rows, columns] + gap
-    return bool((runs_on & (surface.labels[above, columns] == 0)).mean() > 0.5)
+    runs_on = depth.metres[above, columns] < depth.metres[rows, columns] + bounds.gap
+    over = surface.labels[above, columns]
+    plinth = is_wide[over] & (surface.highest < PLINTH_HEIGHT)
+    leg = (over == 0) & (surface.highest > bounds.max_height / 3)
+    return bool((runs_on & (plinth | leg)).mean() > 0.5)
 
 
 def _foot(surface: _Surface, depth: Depth, bounds: Bounds) -> float:
@@ -213,7 +219,7 @@ def _foot(surface: _Surface, depth: Depth, bounds: Bounds) -> float:
 
 def _region(
     surface: _Surface, depth: Depth, size: tuple[int, int], bounds: Bounds
-) -> Object | None:
+) -> Region | None:
     """With its foot given back, and its 3D box. None if none of it was measured."""
     assert depth.camera
     mask, (top, left, bottom, right) = surface.mask, surface.entry[:CELLS].tolist()
@@ -225,12 +231,21 @@ def _region(
     padded[: len(mask)] = mask.view(np.uint8) * np.uint8(255)
     # Indoors, what reaches in from the image's edge may be held; on a road it stands.
     stood_within = np.inf if surface.cut_below and not bounds.creases else 2.5 * bounds.clearance
-    region = lift(Object(box, mask=padded), mask, top, left, depth, stood_within)
-    if region.distance is None:
+    if (box3d := lift(mask, top, left, depth, stood_within)) is None:
         return None
     if depth.source == "stereo":
-        return region.but(distance=_inner_distance(mask, surface, depth) or region.distance)
-    return region
+        box3d = replace(box3d, distance=_inner_distance(mask, surface, depth) or box3d.distance)
+    return Region(box, padded, 0.0, box3d, _support_under(box3d, surface, depth, bounds))
+
+
+def _support_under(box3d: Box3D, surface: _Surface, depth: Depth, bounds: Bounds) -> int:
+    if (
+        depth.elevation is None
+        or surface.lowest > 2.5 * bounds.clearance + _height_noise(depth) * surface.distance
+    ):
+        return -1
+    foot = (np.dot(x.normal, box3d.position) + x.offset - box3d.size[2] / 2 for x in depth.supports)
+    return int(np.argmin([abs(height) for height in foot]))
 
 
 def _inner_distance(mask: Array, surface: _Surface, depth: Depth) -> float | None:
@@ -241,29 +256,3 @@ def _inner_distance(mask: Array, surface: _Surface, depth: Depth) -> float | Non
     if np.count_nonzero(inner) < LEAST_CELLS // 4:
         return None
     return quantile(np.sort(depth.metres[surface.window][inner]), 0.5)
-
-
-def lift_detection(found: Object, depth: Depth, image_size: tuple[int, int]) -> Object:
-    """Give a box the 3D of the near surface at its middle, leaving ground and background out."""
-    if depth.metres is None or depth.confidence is None or depth.camera is None:
-        return found
-    grid = (depth.camera.width, depth.camera.height)
-    left, top, right, bottom = (
-        round(min(max(edge / pixels * cells, 0), cells))
-        for edge, pixels, cells in zip(found.box, image_size * 2, grid * 2, strict=True)
-    )
-    window = np.s_[top:bottom, left:right]
-    metres, measured = depth.metres[window], depth.confidence[window] > FILLED
-    rows, columns = metres.shape
-    inner = np.s_[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
-    middle = metres[inner][measured[inner]]
-    if (middle.size < 0.1 * metres.size / 4 and depth.source == "depth") or not middle.size:
-        return stood_on_support(found, depth, image_size)
-    near = quantile(np.sort(middle), 0.3)
-    height, extent = (x * near / depth.camera.fy for x in (rows, max(rows, columns)))
-    on_object = measured & (np.abs(metres - near) < extent / 2 + depth.error * near**2)
-    if depth.elevation is not None:
-        raised = on_object & (depth.elevation[window] > 0.1 * height)
-        if 4 * np.count_nonzero(raised) > np.count_nonzero(on_object):
-            on_object = raised
-    return lift(found, on_object, top, left, depth, 0.2 * height)

@@ -1,7 +1,6 @@
 """Objects that give no depth, such as glass: they are placed where they stand."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from tectum.geometry.lifting import ray_covariance
 from tectum.geometry.supports import level_axes
 from tectum.geometry.transforms import to_quaternion
-from tectum.records import Array, Depth, Object
+from tectum.records import Array, Box, Box3D, Depth, Region
 
 THINNEST = 0.025
 """Radians. A narrower hole is the shadow that a depth camera's projector casts."""
@@ -17,7 +16,7 @@ ON_SUPPORT = 0.02
 LEAST_SURROUND = 0.6
 
 
-def hole_regions(depth: Depth, image_size: tuple[int, int]) -> Iterator[Object]:
+def hole_regions(depth: Depth, image_size: tuple[int, int]) -> Iterator[Region]:
     """Compact patches without readings, in the midst of a support."""
     assert depth.metres is not None and depth.camera
     if depth.elevation is None:
@@ -37,19 +36,17 @@ def hole_regions(depth: Depth, image_size: tuple[int, int]) -> Iterator[Object]:
         if level.size and level.mean() > LEAST_SURROUND:
             box = tuple((np.array([[left, top], [right, bottom]]) * scale).ravel().tolist())
             mask = holes[top:bottom, left:right] * np.uint8(255)
-            if (
-                found := stood_on_support(Object(box, score=0.5, mask=mask), depth, image_size)
-            ).size:
-                yield found
+            if box3d := stood_on_support(box, depth, image_size):
+                yield Region(box, mask, 0.5, box3d, len(depth.supports) - 1)
 
 
-def stood_on_support(found: Object, depth: Depth, image_size: tuple[int, int]) -> Object:
+def stood_on_support(box: Box, depth: Depth, image_size: tuple[int, int]) -> Box3D | None:
     """Place a box on the support that is seen just under it, as a thing as deep as it is wide."""
     if depth.elevation is None or depth.metres is None or depth.camera is None:
-        return found
+        return None
     camera = depth.camera
     left, top, right, bottom = (
-        np.reshape(found.box, (2, 2)) / image_size * (camera.width, camera.height)
+        np.reshape(box, (2, 2)) / image_size * (camera.width, camera.height)
     ).ravel()
     under = np.s_[
         max(round(bottom), 0) : max(round(bottom) + 6, 0),
@@ -57,7 +54,7 @@ def stood_on_support(found: Object, depth: Depth, image_size: tuple[int, int]) -
     ]
     level = np.abs(depth.elevation[under]) < ON_SUPPORT
     if not level.size or level.mean() < 0.3:
-        return found
+        return None
     seen = float(np.median(depth.metres[under][level]))
     axes = level_axes(depth.supports[0].normal)
     rays: Array = camera.unproject((left + right - 1) / 2, np.array([bottom, top]) - 0.5, 1.0)
@@ -65,18 +62,17 @@ def stood_on_support(found: Object, depth: Depth, image_size: tuple[int, int]) -
     foot = rays[0] * drops[np.abs(drops - seen).argmin()]
     width, (_, ahead, up) = (right - left) * foot[2] / camera.fx, axes @ rays[1]
     if ahead <= 0 or foot[2] <= 0:
-        return found
+        return None
     # Seen from above, the box's top is the far edge of the object's; from below, the near edge.
     height = float((axes[1] @ foot + width * (up < 0)) * up / ahead - axes[2] @ foot)
     if height < ON_SUPPORT:
-        return found
+        return None
     position = foot + axes[1] * width / 2 + axes[2] * height / 2
-    return replace(
-        found,
+    return Box3D(
         position=tuple(position.tolist()),
         size=(float(width), float(width), height),
         orientation=to_quaternion(axes.T),
         covariance=ray_covariance(position.tolist(), width / 2, width / 4),
         distance=float(position[2] - width / 2 * axes[1, 2]),
-        distance_source="support",
+        source="support",
     )

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from tectum._util.compiled import kernel
 from tectum.geometry.boxes import as_array, intersections
 from tectum.geometry.supports import level_axes
-from tectum.records import Array, Depth, Object, Support
+from tectum.records import Array, Depth, Region, Support
 from tectum.vision.segmentation.parts import Part, measure_part
 from tectum.vision.segmentation.surfaces import CELLS
 
@@ -55,19 +55,19 @@ def join_parts(labels: Array, table: Array, depth: Depth, widest: float) -> Arra
 
 
 def resting(
-    found: Mapping[int, Object],
+    found: Mapping[int, Region],
     supports: Sequence[Support],
     slack: float,
     noise: float,
     footless: Collection[int],
-) -> dict[int, Object]:
+) -> dict[int, Region]:
     """Those that stand on a support, or lean on or hide behind one that does. The rest are
     glimpses of furniture. The `footless` are taken to stand, as their foot is out of view."""
-    placed = {n: x for n, x in found.items() if x.position and x.size}
+    placed = {n: x for n, x in found.items() if x.box3d}
     if not placed:
         return {}
     centres, sizes = (
-        np.array([getattr(x, name) for x in placed.values()]) for name in ("position", "size")
+        np.array([getattr(x.box3d, name) for x in placed.values()]) for name in ("position", "size")
     )
     feet = (
         centres @ np.array([x.normal for x in supports]).T

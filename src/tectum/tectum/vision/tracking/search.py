@@ -13,7 +13,8 @@ STEADY_METRES = 0.01
 
 
 class Search:
-    """Give it each frame's objects. `found` holds those with the label whose place has settled."""
+    """Give it each frame's objects. `found` holds those of that name or category whose place has
+    settled."""
 
     def __init__(self, label: str) -> None:
         self.label, self.ever_seen = label, False
@@ -21,7 +22,7 @@ class Search:
         self._places: dict[int, deque[tuple[float, ...]]] = {}
 
     def watch(self, objects: Sequence[Object]) -> None:
-        named = [x for x in objects if x.label == self.label]
+        named = [x for x in objects if self.label in (x.label, x.category)]
         self.ever_seen |= bool(named)
         # A learnt distance is nothing to grasp by.
         measured = {x.id: x for x in named if x.position and x.size}

@@ -75,11 +75,9 @@ def read_dataset(
             and not source.stills
             and (every == 1 or samples[-1].index == capture.index - 1),
         )
-        rectified = zip(given or (), result.records[GIVEN_BOXES.name].objects, strict=True)
+        rectified = zip(given or (), result[GIVEN_BOXES].objects, strict=True)
         boxes = given and [replace(x, object=_scaled(found, scale)) for x, found in rectified]
-        samples.append(
-            Sample(capture.index, capture.name, frame, result.records[DEPTH.name], boxes)
-        )
+        samples.append(Sample(capture.index, capture.name, frame, result[DEPTH], boxes))
         if (
             len(samples) == 1
             and (every := math.ceil(len(span) * _bytes(samples[0]) / MOST_BYTES)) > 1

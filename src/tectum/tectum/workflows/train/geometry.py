@@ -13,7 +13,7 @@ from tectum.geometry.boxes import as_array
 from tectum.geometry.supports import level_axes
 from tectum.learn.gating import MutualSheets
 from tectum.learn.kohonen import Schedule, Sheet
-from tectum.records import Array, Object
+from tectum.records import Array, Object, RegionArray
 from tectum.vision.detection.features import Backbone, FeatureMaps
 from tectum.vision.detection.selection import Cells
 from tectum.vision.segmentation.depth import Bounds, depth_regions
@@ -85,7 +85,7 @@ def _standing(sample: Sample, size: Sequence[float]) -> list[Object]:
     regions = depth_regions(everywhere, sample.depth, sample.image.shape[1::-1], bounds, None)
     camera, found = sample.frame.camera, []
     assert camera is not None
-    for _, region in regions:
+    for region in RegionArray(sample.frame.header, tuple(x for _, x in regions)).objects:
         assert region.size and region.distance
         across = (region.box[2] - region.box[0]) * region.distance / camera.fx
         if 0.7 < region.size[2] / height < 1.35 and across > 0.65 * width:

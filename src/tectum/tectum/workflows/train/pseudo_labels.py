@@ -10,7 +10,8 @@ import numpy as np
 from tectum.geometry.boxes import areas, as_array, intersections, iou
 from tectum.memory.store import Memory
 from tectum.pipeline.config import Config
-from tectum.records import Array, ObjectArray
+from tectum.pipeline.scheduler import Scheduler
+from tectum.records import Array, DetectionArray, ObjectArray, RegionArray
 from tectum.stages.context import ContextSettings, ContextStage
 from tectum.stages.tracker import TrackerStage
 from tectum.vision.detection.examples import LEAST_SIDE, Example
@@ -130,19 +131,20 @@ def _tracks(
 ) -> dict[int, _Sightings]:
     """By track id."""
     # Under a name of its own, the context starts afresh and learns from this dataset alone.
-    context = ContextStage("pseudo_labels", ContextSettings(), memory)
-    tracker = TrackerStage("tracker", config.stages["tracker"].settings, memory)  # type: ignore[arg-type]
+    context = ContextStage("pseudo_labels", ContextSettings(), memory, Scheduler())
+    tracker = TrackerStage("tracker", config.stages["tracker"].settings, memory, Scheduler())  # type: ignore[arg-type]
     rows, forecast = defaultdict(list), None
     for place, (sample, cells) in enumerate(zip(samples, found, strict=True)):
-        nothing = ObjectArray(sample.frame.header)
-        (priors,) = context.process(sample.frame, sample.depth, nothing, forecast)
-        seen = rescore("", cells.take(cells.logits > FAINTEST), priors, sample.depth, 0.0).objects
+        frame, header = sample.frame, sample.frame.header
+        (priors,) = context.process(frame, sample.depth, ObjectArray(header), forecast)
+        seen = rescore("", cells.take(cells.logits > FAINTEST), priors, sample.depth, 0.0)
+        detected = DetectionArray(header, tuple(seen.detections))
         tracked, forecast = tracker.process(
-            sample.frame, nothing, ObjectArray(nothing.header, tuple(seen)), priors
+            frame, RegionArray(header), detected, DetectionArray(header), priors
         )
         # The detector's own box is kept, as a smoothed one lags.
-        for sighting, x in zip(seen, tracked.objects, strict=False):
-            rows[x.id].append((place, sighting.box, x.score, x.raw_score))
+        for own, track in zip(detected.detections, tracked.tracks, strict=False):
+            rows[track.id].append((place, own.box, track.score, own.category.raw_score))
     return {
         number: _Sightings(*map(np.array, zip(*sightings, strict=True)))
         for number, sightings in rows.items()

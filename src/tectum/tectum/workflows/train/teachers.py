@@ -10,8 +10,8 @@ from tectum.geometry.boxes import as_array
 from tectum.memory.store import Memory
 from tectum.pipeline.config import Config
 from tectum.pipeline.runner import Pipeline
-from tectum.records import UNKNOWN, ObjectArray, Priors
-from tectum.stages.base import RECOGNIZED
+from tectum.records import UNKNOWN, DetectionArray, Priors
+from tectum.stages.base import CATEGORIZED, DETECTIONS, RECOGNIZED
 from tectum.vision.context.scores import ScoreScale
 from tectum.vision.detection.examples import Example
 from tectum.vision.detection.selection import Cells
@@ -63,9 +63,10 @@ def _recognised(
     pipeline, found = Pipeline(config, memory, only=("saliency", "tracker", "recognizer")), []
     for sample in fitter.progress(samples, len(samples), "Recognising"):
         header = sample.frame.header
-        given = {"detected": ObjectArray(header), "priors": Priors(header, lens_of(sample.frame))}
-        records = pipeline.step({"frame": sample.frame, "depth": sample.depth, **given}).records
-        objects = [x for x in records[RECOGNIZED.name].objects if x.label in (label, UNKNOWN)]
+        nothing = dict.fromkeys((DETECTIONS.name, CATEGORIZED.name), DetectionArray(header))
+        given = {"frame": sample.frame, "depth": sample.depth, **nothing}
+        result = pipeline.step(given | {"priors": Priors(header, lens_of(sample.frame))})
+        objects = [x for x in result[RECOGNIZED].tracks if x.label in (label, UNKNOWN)]
         logits = np.array([NAMED if x.label == label else NAMELESS for x in objects])
         found.append(Cells(as_array([x.box for x in objects]), logits))
     return found

@@ -136,7 +136,8 @@ def _refit(points: Array, normal: Array, offset: float, tolerance: float) -> tup
 
 def _outline(grid: Array, members: Array, normal: Array) -> tuple[Array, float, float]:
     _, patches, stats, _ = cv2.connectedComponentsWithStats(members)
-    points = grid[patches == 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA])]
+    patch = (patches == 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA])).view(np.uint8)
+    points = grid[patch > cv2.erode(patch, None, borderValue=0)]  # its rim has the same hull
     flat = (points @ level_axes(normal.tolist())[:2].T).astype(np.float32)
     hull = cv2.convexHull(flat, returnPoints=False).ravel()
     return points[hull], cv2.contourArea(flat[hull]), min(cv2.minAreaRect(flat[hull])[1])

@@ -131,7 +131,7 @@ class Association:
     def experience(self, activities: Activities) -> Array:
         """For each sample, how many of its class have been learnt."""
         counts = np.append(self.moments.sums[:, :, 0, 0].sum(axis=1), 0)
-        classes = self._read(activities)[0]
+        classes = self._classes(activities)[0]
         return counts[np.where(classes < len(counts), classes, -1)]
 
     def state(self) -> dict[str, Array]:
@@ -164,11 +164,15 @@ class Association:
         count = len(next(iter(activities.values())))
         maps = {n: activities.get(n, np.zeros((count, self._neurons(n)))) for n in self.codes}
         places, heights = zip(*(c.peak(maps[n]) for n, c in self._scalars.items()), strict=True)
-        classes, trust = np.zeros(count, np.intp), np.min(heights, axis=0)
-        if self._class_map:
-            with_none = np.column_stack([np.zeros(count), maps[self._class_map]])
-            classes, trust = with_none.argmax(axis=1) - 1, np.minimum(trust, with_none.max(axis=1))
-        return classes, np.column_stack(places), trust
+        classes, sureness = self._classes(maps)
+        return classes, np.column_stack(places), np.min([*heights, sureness], axis=0)
+
+    def _classes(self, activities: Activities) -> tuple[Array, Array]:
+        count = len(next(iter(activities.values())))
+        if not self._class_map:
+            return np.zeros(count, np.intp), np.full(count, np.inf)
+        with_none = np.column_stack([np.zeros(count), activities[self._class_map]])
+        return with_none.argmax(axis=1) - 1, with_none.max(axis=1)
 
     def _prototypes(self) -> dict[str, Array]:
         """What each unit stands for, map by map."""

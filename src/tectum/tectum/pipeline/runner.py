@@ -23,7 +23,7 @@ from tectum.pipeline.config import BACKGROUND, Config, by_stage, check_settings
 from tectum.pipeline.graph import wire
 from tectum.pipeline.scheduler import Scheduler
 from tectum.records import Capture, Depth, Frame, Header, Object, Readings, Signal
-from tectum.stages.base import CAPTURE, FRAME, OBJECTS, SAMPLED, R, Stage, Topic
+from tectum.stages.base import CAPTURE, DEPTH, FRAME, OBJECTS, SAMPLED, R, Stage, Topic
 from tectum.stages.camera import CameraStage
 from tectum.stages.recognizer import RecognizerStage
 from tectum.vision.recognition.corrections import teaching_of_track
@@ -87,6 +87,7 @@ class Pipeline:
         self._learners: list[Stage[Any]] = []
         self._note_learners()
         self._previous: dict[str, Any] = {}
+        self._depth: Depth | None = None
         self._thread_pools = ThreadpoolController()
 
     @property
@@ -170,6 +171,8 @@ class Pipeline:
         for topic in (t for stage in stages for t in stage.reads if t.feedback):
             if topic.name in records:
                 self._previous[topic.name] = records[topic.name]
+        if turn is None:  # else the frame is one that is being worked ahead
+            self._depth = records.get(DEPTH.name)
         return Result(records, stage_ms)
 
     def change(self, overrides: Mapping[str, Any]) -> None:
@@ -198,10 +201,12 @@ class Pipeline:
         *,
         correct: bool | None = None,
     ) -> Teaching:
-        """Name an object of a frame. It is saved at once, with that frame's `depth` if given, and
-        known from the next frame on. `correct` is as for `Teacher.teach`."""
+        """Name an object of a frame. It is saved at once, and known from the next frame on. Give
+        the `depth` of any frame but the latest. `correct` is as for `Teacher.teach`."""
         if frame.to_target is not None:
             found = moved(found, np.linalg.inv(frame.to_target))
+        if depth is None and self._depth and self._depth.header.stamp_ns == frame.header.stamp_ns:
+            depth = self._depth
         view = full_view_of(frame, depth, found)
         views = [replace(view, teaching=teaching_of_track(self._teaching_run, found.id))]
         teaching = plan_teaching(self.memory, self._teaching_recognizer, label, views, correct)

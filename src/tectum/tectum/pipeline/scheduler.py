@@ -115,8 +115,8 @@ class Scheduler:
             except Exception as error:  # it is raised where the result is taken
                 finish = partial(job.future.set_exception, error)
             seconds = time.thread_time() + max(other_cpu() - before, 0)
-            self.cpu_seconds[name] += seconds
             if budgeted:
+                self.cpu_seconds[name] += seconds
                 self._rested_at = started + seconds / self._settings.budget
             finish()
 

@@ -199,15 +199,17 @@ def _holds_up_scenery(surface: _Surface, depth: Depth, bounds: Bounds, is_wide: 
     """Whether its top runs on, with nothing seen beyond it: into a cupboard or a wall, as a plinth
     does, or from some height into a support or out of reach, as a leg does."""
     assert depth.metres is not None
+    is_plinth = surface.highest < PLINTH_HEIGHT and is_wide.any()
+    is_leg = surface.highest > bounds.max_height / 3
+    if not (is_plinth or is_leg):
+        return False
     mask, (down, across) = surface.mask, surface.window
     columns = np.flatnonzero(mask.any(axis=0))
     rows, columns = down.start + mask[:, columns].argmax(axis=0), across.start + columns
     above = np.maximum(rows - 3, 0)
     runs_on = depth.metres[above, columns] < depth.metres[rows, columns] + bounds.gap
     over = surface.labels[above, columns]
-    plinth = is_wide[over] & (surface.highest < PLINTH_HEIGHT)
-    leg = (over == 0) & (surface.highest > bounds.max_height / 3)
-    return bool((runs_on & (plinth | leg)).mean() > 0.5)
+    return bool((runs_on & (over == 0 if is_leg else is_wide[over])).mean() > 0.5)
 
 
 def _foot(surface: _Surface, depth: Depth, bounds: Bounds) -> float:

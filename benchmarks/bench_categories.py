@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 
 import tectum
-from common import DATA, ROOT, fresh_pipeline, report, scratch
+from common import DATA, DRIVE, ROOT, fresh_pipeline, report, scratch
 from tectum.geometry.boxes import as_array, iou
 from tectum.geometry.transforms import transform_points
 from tectum.io.ros.sensors import stamp_of
@@ -164,8 +164,20 @@ def still():
     report(", ".join(names), f"{(spent[-1] - spent[300]) / 20:.1%} of a core")
 
 
+def frame_time():
+    """The sum of `stage_ms` over 40 frames; of five runs in turn, each frame's quickest."""
+    for path in (ROOT / "bags/table", DATA / "indoor/kitchen_rgbd", DRIVE):
+        source = tectum.open_source(path)
+        captures, runs = list(source.captures(0, 40)), []
+        for settings in [{"categories.model": "none"}, {}] * 5:
+            results = map(fresh_pipeline(source.profile, settings).process, captures)
+            runs.append([sum(x.stage_ms.values()) for x in results])
+        without, usual = (np.min(runs[first::2], axis=0).mean() for first in (0, 1))
+        report(path.name, f"{usual:.1f} ms, {without:.1f} without: {usual / without - 1:+.0%}")
+
+
 def _model_seconds(node):
     return sum(sum(x.cpu_times()[:2]) for x in psutil.Process(node.popen.pid).children())
 
 
-BENCHMARKS = (coco, kitchen, desk, replaced, delay, still)
+BENCHMARKS = (coco, kitchen, desk, replaced, delay, still, frame_time)

@@ -12,8 +12,9 @@ from table import carton
 from tectum import Config, Pipeline, open_source
 from tectum.geometry.boxes import as_array, iou
 from tectum.models.description import DEFAULT_DETECTOR
-from tectum.records import Category, Detection, Header, Object, Track
+from tectum.records import Category, Depth, Detection, Frame, Header, Object, Track
 from tectum.vision.detection.categories import updated
+from tectum.vision.recognition.targets import central
 from tectum.vision.tracking.category_votes import CategoryVotes
 from tectum.vision.tracking.key_frames import ImageMotion, KeyFrame, Thumbnail
 from tectum.vision.tracking.search import Search
@@ -62,6 +63,23 @@ def test_a_given_box_gets_a_mask_a_3d_box_and_a_taught_name():
     pipeline.teach("my mug", result.frame, cup)
     (mug,) = pipeline.process(next(still(1, given, 1))).objects
     assert (mug.label, mug.category) == ("my mug", "cup")
+
+
+def test_a_category_cannot_bring_back_what_is_excluded(cup_model):
+    def labels(centre):
+        gripper = {"gripper": {"centre": centre, "size": (0.3, 0.3, 0.3)}}
+        config = Config.load(overrides={"categories.model": cup_model, "saliency.exclude": gripper})
+        return [x.label for x in Pipeline(config).process(next(still(1))).objects]
+
+    assert labels(carton().position) == ["unknown"] * 3
+    assert "cup" in labels((0, 0, 0))
+
+
+@pytest.mark.parametrize("behind", ["dining table", "person"])
+def test_teaching_takes_the_thing_and_not_what_is_behind_it(behind):
+    frame = Frame(Header(0, "camera"), np.zeros((100, 100, 3), "u1"))
+    mug, large = Object((52, 40, 64, 55)), Object((5, 5, 95, 95), behind, category=behind)
+    assert central()(frame, Depth(frame.header), [large, mug]) is mug
 
 
 def test_a_still_scene_is_looked_at_once_and_a_change_again(cup_model):

@@ -3,3 +3,4 @@
 
 std_msgs/Header header
 Region[] regions
+bool confined  # Whether a workspace or an exclusion holds, so that a category counts only on a region.

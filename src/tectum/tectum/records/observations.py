@@ -146,6 +146,8 @@ class RegionArray:
 
     header: Header
     regions: tuple[Region, ...] = ()
+    confined: bool = False
+    """Whether a workspace or an exclusion holds, so that a category counts only on a region."""
 
     @property
     def objects(self) -> tuple[Object, ...]:

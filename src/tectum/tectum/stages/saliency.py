@@ -89,7 +89,7 @@ class SaliencyStage(Stage[SaliencySettings]):
                 break
         pixels_per_cell = np.divide(frame.image.shape[1::-1], saliency.shape[::-1])
         points = (np.reshape(visited, (-1, 2)) * pixels_per_cell).astype(np.float32)
-        found = RegionArray(frame.header, tuple(regions))
+        found = RegionArray(frame.header, tuple(regions), confined=bool(self._volumes))
         return frame, depth, Attended(Saliency(frame.header, saliency, points), found)
 
     def process(self, frame: Frame, depth: Depth, found: Attended) -> Attended:

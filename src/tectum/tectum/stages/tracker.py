@@ -18,7 +18,7 @@ from tectum.stages.base import (
     Settings,
     Stage,
 )
-from tectum.vision.tracking.fusion import fuse, of_detection
+from tectum.vision.tracking.fusion import fuse, of_detection, on_regions
 from tectum.vision.tracking.tracker import Tracker
 
 
@@ -54,9 +54,12 @@ class TrackerStage(Stage[TrackerSettings]):
         priors: Priors,
     ) -> Tracked:
         believed = [x for x in categorized.detections if x.category.is_reported]
+        doubtful = [x for x in categorized.detections if not x.category.is_reported]
+        if regions.confined:
+            believed, doubtful = on_regions(believed, regions.regions), []
         sightings = fuse(regions.regions, detected.detections, believed)
         patience, acceleration = self.settings.patience, self.settings.acceleration
         tracks = self._tracker.update(frame, sightings, patience, acceleration, priors.strength)
         # A key frame's doubtful boxes are for evaluation. Tracked, they would hand ids around.
-        tracks += tuple(of_detection(x) for x in categorized.detections if x not in believed)
+        tracks += tuple(map(of_detection, doubtful))
         return Tracked(TrackArray(frame.header, tracks), self._tracker.forecast(frame))

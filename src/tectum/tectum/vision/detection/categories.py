@@ -9,6 +9,8 @@ from scipy.special import expit, logit
 from tectum.geometry.boxes import as_array, best_pairs, iou
 from tectum.records import Detection
 
+HOLDERS = {"dining table", "table", "desk", "bed", "couch", "bench", "sink", "refrigerator"}
+"""Categories on or in which other things stand."""
 SAME = 0.5
 """The overlap from which two key frames' boxes show one thing."""
 MISSED = 1.5

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from tectum.errors import TectumError
-from tectum.geometry.boxes import as_array, intersections
+from tectum.geometry.boxes import areas, as_array, intersections
 from tectum.geometry.transforms import rotation_of, transform_points
 from tectum.records import Array, Box, Depth, Frame, Object
+from tectum.vision.detection.categories import HOLDERS
 
 Choice = Callable[[Frame, Depth, Sequence[Object]], Object]
 MIDDLE = 0.2
@@ -21,6 +22,8 @@ RAISED = 0.03
 """Metres over a support."""
 APART = 0.1
 """Metres before or behind an object, from which a thing is apart from it."""
+CONTAINED = 0.8
+"""Of a box, that lies in another."""
 REMEDY = "put it on a table or the floor, in full view"
 
 
@@ -33,6 +36,7 @@ def central() -> Choice:
         assert frame.image is not None
         size = np.array(frame.image.shape[1::-1])
         middle = tuple(np.outer((1 - MIDDLE, 1 + MIDDLE), size / 2).ravel().tolist())
+        objects = _foremost(_portable(objects))
         found = _least(objects, lambda x: np.linalg.norm(_centre(x.box) - size / 2), "in sight")
         if found.distance is None or found.position is None or depth.metres is None:
             return found
@@ -71,6 +75,7 @@ def at_pixel(column: float, row: float) -> Choice:
             seen_at = min(seen_at, float(np.nanmedian(depths)))
         elif depths.size and depth.source == "depth":
             seen_at = 0.0
+        objects = _portable(objects)
         hit = [x for x in objects if x.box[0] <= column <= x.box[2] and x.box[1] <= row <= x.box[3]]
         return _least(
             [
@@ -94,7 +99,7 @@ def near_point(point: Array, frame_name: str) -> Choice:
         seen = transform_points(np.linalg.inv(to_frame), point)
         gaps = {
             x.id: np.linalg.norm(x.position - seen) - np.linalg.norm(x.size) / 2
-            for x in objects
+            for x in _portable(objects)
             if x.size
         }
         return _least(
@@ -104,6 +109,21 @@ def near_point(point: Array, frame_name: str) -> Choice:
         )
 
     return choose
+
+
+def _portable(objects: Sequence[Object]) -> list[Object]:
+    """Whoever points at a table means something on it."""
+    return [x for x in objects if x.category not in HOLDERS]
+
+
+def _foremost(objects: Sequence[Object]) -> list[Object]:
+    """Without the person who holds a thing, or the chair behind it."""
+    boxes = as_array([x.box for x in objects])
+    contains = intersections(boxes, boxes) > CONTAINED * areas(boxes)
+    holds: Array = np.any(contains & (areas(boxes)[:, None] > 2 * areas(boxes)), axis=1)
+    return [
+        x for x, is_holder in zip(objects, holds, strict=True) if not (x.category and is_holder)
+    ]
 
 
 def _centre(box: Box) -> Array:

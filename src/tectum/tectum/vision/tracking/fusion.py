@@ -6,6 +6,7 @@ import numpy as np
 
 from tectum.geometry.boxes import areas, as_array, best_pairs, intersections, iou, widened
 from tectum.records import Array, Detection, Region, Track
+from tectum.vision.detection.categories import HOLDERS
 
 SAME, PIECE = 0.5, 0.3
 """Overlaps from which two boxes show one thing, and from which a region is a piece of a box."""
@@ -14,8 +15,6 @@ INSIDE = 0.6
 BESIDE, SAME_SIZE = 0.25, 3.0
 """Where depth is out of register with colour: the overlap of widened boxes from which they still
 show one thing, and the greatest ratio of their areas."""
-HOLDERS = {"dining table", "table", "desk", "bed", "couch", "bench", "sink", "refrigerator"}
-"""Categories on or in which other things stand."""
 
 
 def fuse(
@@ -41,6 +40,14 @@ def fuse(
     doubtful = (x for x in detections if not x.category.is_reported)
     apart = (region for region, gone in zip(regions, absorbed, strict=True) if not gone)
     return [*sightings, *map(of_detection, doubtful), *map(_of_region, apart)]
+
+
+def on_regions(detections: Sequence[Detection], regions: Sequence[Region]) -> list[Detection]:
+    """Those that show the same thing as a region."""
+    if not (detections and regions):
+        return []
+    agreement = _agreement(detections, regions, iou(_boxes(detections), _boxes(regions)))
+    return [detections[number] for number, _ in best_pairs(agreement, BESIDE)]
 
 
 def _agreement(detections: Sequence[Detection], regions: Sequence[Region], overlap: Array) -> Array:

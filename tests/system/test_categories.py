@@ -9,15 +9,17 @@ import pytest
 import table
 from models.exports import cup_export
 from table import carton
-from tectum import Config, Pipeline, open_source
+from tectum import Config, Pipeline, Teacher, open_source
 from tectum.geometry.boxes import as_array, iou
 from tectum.models.description import DEFAULT_DETECTOR
+from tectum.pipeline.config import parse_assignments
 from tectum.records import Category, Depth, Detection, Frame, Header, Object, Track
 from tectum.vision.detection.categories import updated
 from tectum.vision.recognition.targets import central
 from tectum.vision.tracking.category_votes import CategoryVotes
 from tectum.vision.tracking.key_frames import ImageMotion, KeyFrame, Thumbnail
 from tectum.vision.tracking.search import Search
+from tectum.workflows.teach import Framing
 
 PLAIN_CUES = {"recognizer.cues": ("colour", "size")}
 
@@ -80,6 +82,27 @@ def test_teaching_takes_the_thing_and_not_what_is_behind_it(behind):
     frame = Frame(Header(0, "camera"), np.zeros((100, 100, 3), "u1"))
     mug, large = Object((52, 40, 64, 55)), Object((5, 5, 95, 95), behind, category=behind)
     assert central()(frame, Depth(frame.header), [large, mug]) is mug
+
+
+def test_teaching_in_the_kitchen_takes_the_mug_and_no_chair(data, tmp_path):
+    teacher = Teacher(tmp_path, Config.load(overrides={"categories.model": DEFAULT_DETECTOR}))
+    ((_, views),) = teacher.read([data / "indoor/kitchen_rgbd"], Framing(frames=slice(0, 4)))
+    assert views and all(max(view.picture.shape) < 70 for view in views)
+
+
+def test_a_read_only_image_is_taken(cup_model):
+    image = table.captures()[0].image.copy()
+    image.flags.writeable = False
+    pipeline = Pipeline(Config.load(overrides={"categories.model": cup_model}))
+    *_, result = map(pipeline.process, still(2, replace(table.captures()[0], image=image)))
+    assert on_carton(result.objects).label == "cup"
+
+
+@pytest.mark.parametrize("word", ["none", "None", "off", "false", ""])
+def test_categories_are_switched_off_by_any_usual_word(word, caplog):
+    config = Config.load(overrides=parse_assignments([f"categories.model={word}"]))
+    assert len(Pipeline(config).process(next(still(1))).objects) == 4
+    assert not caplog.records
 
 
 def test_a_still_scene_is_looked_at_once_and_a_change_again(cup_model):
@@ -164,7 +187,7 @@ def test_a_key_frames_box_follows_the_image(seed):
     moved, same = key.carry(box, thumbnails[-1])
     assert same and moved == pytest.approx(box - 8 * np.tile(step, 2), abs=6)
     gone = 1 - np.prod(1 - 8 * np.abs(step) / (640, 480))
-    assert key.share_gone == pytest.approx(gone, abs=0.03)
+    assert key.share_new(thumbnails[-1]) == pytest.approx(gone, abs=0.03)
     assert not key.carry(box, Thumbnail.of(np.full_like(views[0], (255, 0, 0))))[1]
 
 

@@ -48,7 +48,7 @@ def test_the_manuals_install_outranks_an_old_system_package(root, tmp_path):
     (own_site / "system.pth").write_text(f"{system}\n{sysconfig.get_path('purelib')}\n")
     run = partial(subprocess.run, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""}, check=True)
     run([python, *pip[1:], "install", "--no-compile", "--no-build-isolation", root])
-    run([python, "-c", "import tectum.compiled"])
+    run([python, "-c", "import tectum._util.compiled"])
 
 
 @pytest.mark.skipif("TECTUM_WORKSPACE" not in os.environ, reason="'make ros' builds it")
@@ -67,7 +67,10 @@ def test_the_manuals_examples_run(root, tmp_path, tectum, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in ("bags", "config"):
         (tmp_path / folder).symlink_to(root / folder)
-    pages = "".join(page.read_text() for page in (root / "README.md", *root.glob("docs/*.md")))
+    manual = {root / "README.md", *root.glob("docs/*.md")} - {
+        root / "docs/stages.md"
+    }  # test_plugins
+    pages = "".join(page.read_text() for page in sorted(manual))
     programs = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)
     commands = re.findall(r"^tectum ([^#\n]*)", pages, re.MULTILINE)
     assert len(programs) > 1

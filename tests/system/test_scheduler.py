@@ -56,3 +56,9 @@ def test_a_model_loads_beside_live_frames_and_its_error_comes_once():
             scheduler.load("model", version, load)
     assert scheduler.load("model", version, load) is None
     assert Scheduler().load("model", version, lambda: "weights") == "weights"
+
+
+def test_a_stop_ends_the_wait_for_a_model():
+    scheduler, release = Scheduler(), threading.Event()
+    assert scheduler.load("model", 1, lambda: scheduler.stop.set() or release.wait()) is None
+    release.set()

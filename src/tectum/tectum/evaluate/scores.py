@@ -34,7 +34,7 @@ class Scores:
             true, match = truth[true_index], found[index]
             explained[index] = True
             self.matches.append((true, match))
-            if true.id >= 0:
+            if true.id >= 0 and match.id >= 0:
                 self.id_switches += self._ids.get(true.id, match.id) != match.id
                 self._ids[true.id] = match.id
         self.frames += 1

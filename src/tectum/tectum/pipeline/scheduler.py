@@ -5,6 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import wait
 from functools import partial
 from typing import Any, TypeVar
 
@@ -36,6 +37,8 @@ class Scheduler:
         self.live, self._settings = live, settings or BackgroundSettings()
         self.stills = False
         """Whether frames are unrelated, so that each must wait for its own jobs."""
+        self.stop = threading.Event()
+        """Ends the wait for a model that is loading."""
         self.cpu_seconds: defaultdict[str, float] = defaultdict(float)
         """By the name of the job."""
         self.waited_seconds = 0.0
@@ -80,8 +83,9 @@ class Scheduler:
         if job is None and version is not loaded:
             loaded, job = version, Job[Outcome](Header(0, ""))
             self._start(f"{name} loading", job, work, float, budgeted=False)
-        if job and (self.stills or not self.live):
-            self._wait_for(job)
+        waits = self.stills or not self.live
+        while job and waits and not (job.future.done() or self.stop.is_set()):
+            self._wait_for(job, 0.1)
         is_done = job is not None and job.future.done()
         self._loads[name] = loaded, None if is_done else job
         return job.future.result() if job and is_done else None
@@ -90,9 +94,9 @@ class Scheduler:
         """Someone waits for a result: for this long, jobs follow each other without a rest."""
         self._hurried_until = time.monotonic() + seconds
 
-    def _wait_for(self, job: Job[Any]) -> None:
+    def _wait_for(self, job: Job[Any], seconds: float | None = None) -> None:
         start = time.perf_counter()
-        job.future.exception()
+        wait([job.future], seconds)
         self.waited_seconds += time.perf_counter() - start
 
     def _start(

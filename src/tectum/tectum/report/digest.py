@@ -81,7 +81,7 @@ class Digest:
         self.strangers = result[STRANGERS].strangers
         for found in result.objects:
             self.sightings[found.label] += 1
-            self._ids.add(found.id)
+            self._ids |= {found.id} - {-1}
             if found.learned_distance is not None:
                 measured = None if found.distance_source == "learned" else found.distance
                 self._draw(Sample(index, found.label, measured, found.learned_distance))

@@ -1,10 +1,11 @@
 """Everyday things by name, from a pretrained detector in the background."""
 
 import logging
+import os
 from dataclasses import dataclass, replace
 from functools import partial
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from tectum.errors import TectumError
 from tectum.evaluate.classes import class_of
@@ -19,7 +20,7 @@ from tectum.vision.segmentation.boxes import lift_detections
 from tectum.vision.tracking.key_frames import ImageMotion, KeyFrame, Thumbnail
 
 OFF = "none"
-OFFLINE_INTERVAL, NEW_VIEW = 0.5, 0.08
+OFFLINE_INTERVAL, NEW_VIEW = 0.5, 0.1
 """A recording has a key frame after these seconds, or once this share of the view is new."""
 MOST_FAILURES = 3
 """In a row, after which the model is given up."""
@@ -36,7 +37,13 @@ class CategorySettings(Settings):
     """ONNX Runtime's execution providers, in order of preference."""
     interval: float = Field(-1.0, ge=-1, le=3600)
     """Least seconds between two key frames. Below 0: none, but for a slow model offline half a
-    second, or until the camera has turned."""
+    second, or until a tenth of the view is new."""
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _switched_off(cls, model: object) -> object:
+        """YAML reads `off`, `no` and `false` as False."""
+        return model or OFF
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,8 @@ class CategoryStage(Stage[CategorySettings]):
     def setup(self) -> None:
         settings, live = self.settings, self.jobs.live
         self._is_on = settings.model.lower() != OFF
-        threads = 1 if live else 2
+        # Where several recordings run at once, joblib shares the cores out by this variable.
+        threads = 1 if live or os.getenv("OMP_NUM_THREADS") == "1" else 2
         self._model = shared_process(
             settings.model, settings.size, settings.providers, threads, live
         )
@@ -143,7 +151,9 @@ class CategoryStage(Stage[CategorySettings]):
         interval = self.settings.interval
         if interval < 0:
             is_free = self.jobs.live or self._description.quick
-            interval = 0 if is_free or self._shown.key.share_gone > NEW_VIEW else OFFLINE_INTERVAL
+            interval = (
+                0 if is_free or self._shown.key.share_new(now) > NEW_VIEW else OFFLINE_INTERVAL
+            )
         if frame.header.seconds - self._asked_at < interval - 1e-3:
             return False
         return now.differs_from(self._shown.key.thumbnail)

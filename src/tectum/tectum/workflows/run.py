@@ -120,6 +120,7 @@ def run_pipeline(
     names = map(re.escape, (*line_formats(pipeline), results.SUMMARY_FILE, results.REPORT_FILE))
     folder = OutputFolder(out, "run", "|".join((*names, results.STRANGER_FILES)))
     digest, fault, stop, start = Digest(span), None, stop or threading.Event(), time.perf_counter()
+    pipeline.scheduler.stop = stop
     with folder.replacing() as scratch:
         with ExitStack() as files:
             writers = open_writers(files, pipeline, source, scratch, options.video, options.bag)
@@ -202,6 +203,8 @@ def _write_report(summary: Summary, source: Source, digest: Digest, out: Path) -
     from tectum.report.page import render_report  # Matplotlib must not delay the first frame
 
     facts = {"source": source.kind, "profile": summary["profile"]}
+    for job, ms in summary["background_ms"].items():
+        facts[f"{job}, in the background"] = f"{ms:.0f} ms of a core a frame"
     facts |= {} if summary["complete"] else {"run": "cut short"}
     texts = {
         results.SUMMARY_FILE: json.dumps(summary, indent=2) + "\n",

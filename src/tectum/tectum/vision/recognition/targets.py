@@ -22,6 +22,7 @@ RAISED = 0.03
 """Metres over a support."""
 APART = 0.1
 """Metres before or behind an object, from which a thing is apart from it."""
+LARGEST_THING = 0.5
 CONTAINED = 0.8
 """Of a box, that lies in another."""
 REMEDY = "put it on a table or the floor, in full view"
@@ -36,13 +37,18 @@ def central() -> Choice:
         assert frame.image is not None
         size = np.array(frame.image.shape[1::-1])
         middle = tuple(np.outer((1 - MIDDLE, 1 + MIDDLE), size / 2).ravel().tolist())
-        objects = _foremost(_portable(objects))
-        found = _least(objects, lambda x: np.linalg.norm(_centre(x.box) - size / 2), "in sight")
+        found = _least(
+            _foremost(objects), lambda x: np.linalg.norm(_centre(x.box) - size / 2), "in sight"
+        )
         if found.distance is None or found.position is None or depth.metres is None:
             return found
         is_there = intersections(as_array([found.box]), as_array([middle]))[0, 0] > 0
         limit = _front(found) - APART if is_there else found.distance + APART
-        others = _unexplained(middle, frame, depth, found, objects)
+        # The box of a table or a person may hide the very thing that is shown.
+        # Nor is a chair in the middle passed over for something beside it.
+        hiding = ("person",) if is_there else ("person", "chair")
+        apart = [x for x in objects if not (_is_surface(x) or _is_seen_as(x, *hiding))]
+        others = _unexplained(middle, frame, depth, found, apart)
         if np.mean(others < limit) > NOTICEABLE:
             shown_at = min(shown_at, float(np.median(others[others < limit])))
         if np.isnan(others).mean() > HOLE and found.distance_source == "depth":
@@ -75,7 +81,7 @@ def at_pixel(column: float, row: float) -> Choice:
             seen_at = min(seen_at, float(np.nanmedian(depths)))
         elif depths.size and depth.source == "depth":
             seen_at = 0.0
-        objects = _portable(objects)
+        objects = [x for x in objects if not _is_surface(x)]
         hit = [x for x in objects if x.box[0] <= column <= x.box[2] and x.box[1] <= row <= x.box[3]]
         return _least(
             [
@@ -99,8 +105,8 @@ def near_point(point: Array, frame_name: str) -> Choice:
         seen = transform_points(np.linalg.inv(to_frame), point)
         gaps = {
             x.id: np.linalg.norm(x.position - seen) - np.linalg.norm(x.size) / 2
-            for x in _portable(objects)
-            if x.size
+            for x in objects
+            if x.size and not _is_surface(x)
         }
         return _least(
             [x for x in objects if gaps.get(x.id, np.inf) < 0.05],
@@ -111,19 +117,23 @@ def near_point(point: Array, frame_name: str) -> Choice:
     return choose
 
 
-def _portable(objects: Sequence[Object]) -> list[Object]:
+def _is_surface(found: Object) -> bool:
     """Whoever points at a table means something on it."""
-    return [x for x in objects if x.category not in HOLDERS]
+    return found.category in HOLDERS and max(found.size or (np.inf,)) > LARGEST_THING
 
 
 def _foremost(objects: Sequence[Object]) -> list[Object]:
-    """Without the person who holds a thing, or the chair behind it."""
-    boxes = as_array([x.box for x in objects])
+    """Without the room's furniture and people, or any other category's box round a thing."""
+    things = [x for x in objects if not _is_surface(x) and not _is_seen_as(x, "chair", "person")]
+    boxes = as_array([x.box for x in things])
     contains = intersections(boxes, boxes) > CONTAINED * areas(boxes)
     holds: Array = np.any(contains & (areas(boxes)[:, None] > 2 * areas(boxes)), axis=1)
-    return [
-        x for x, is_holder in zip(objects, holds, strict=True) if not (x.category and is_holder)
-    ]
+    return [x for x, is_holder in zip(things, holds, strict=True) if not (x.category and is_holder)]
+
+
+def _is_seen_as(found: Object, *categories: str) -> bool:
+    """By the general model, and not by a detector that the user has chosen."""
+    return found.category in categories and found.raw_score is None
 
 
 def _centre(box: Box) -> Array:

@@ -46,7 +46,7 @@ def colour_regions(
         if not LEAST_SHARE < share < MOST_SHARE or area < LEAST_SOLIDITY * w * h or edges > 1:
             return ((row, column), None), None
         patch = np.s_[top + 1 : top + h + 1, left + 1 : left + w + 1]
-        mask = cv2.compare(filled[patch], 255, cv2.CMP_EQ)
+        mask = (filled[patch] == 255) * np.uint8(255)
         corners = np.array([[left, top], [left + w, top + h]]) / size
         (first_x, first_y), (end_x, end_y) = (corners * cells).astype(int)
         if saliency[first_y : end_y + 1, first_x : end_x + 1].mean() < LEAST_SALIENCY:

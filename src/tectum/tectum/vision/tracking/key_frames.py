@@ -69,12 +69,11 @@ class KeyFrame:
             flow, self._places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
 
-    @property
-    def share_gone(self) -> float:
-        """Of its pixels, that have left the image. About as much has come into view."""
-        rows, columns = self.thumbnail.grey.shape
-        inside = cv2.inRange(self._places, (-0.5, -0.5), (columns - 0.5, rows - 0.5))
-        return 1 - cv2.countNonZero(inside) / inside.size
+    def share_new(self, now: Thumbnail) -> float:
+        """Of the view: its pixels that have left the image, or that now show something else."""
+        grey = now.grey.astype(np.float32)
+        found = cv2.remap(grey, self._places, None, cv2.INTER_NEAREST, borderValue=1e3)
+        return float(np.mean(np.abs(found - self.thumbnail.grey) > OTHER_LOOK))
 
     def carry(self, boxes: Array, now: Thumbnail) -> tuple[Array, Array]:
         """Its boxes in the present image, and whether each still shows what it did."""

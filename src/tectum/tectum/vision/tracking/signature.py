@@ -32,7 +32,9 @@ def signature(image: Array, track: Track) -> Array:
     return values
 
 
-@kernel("void(u1[:, :, :], u1[:, :], f8, f8, f8, f8, f8[::1])")
+@kernel(
+    "void(Array(u1, 3, 'A', True), Array(u1, 2, 'A', True), f8, f8, f8, f8, f8[::1])"
+)  # read-only too
 def _mean_colours(
     image: Array, mask: Array, left: float, top: float, width: float, height: float, out: Array
 ) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
@@ -25,6 +25,19 @@ SIDES = ("back", "left", "front", "right")
 NANOSECONDS = 1_000_000_000
 FILLED = 1
 """The confidence of a depth that was filled in from its neighbours."""
+
+
+Record = TypeVar("Record")
+
+
+class Replaceable:
+    """For records of which every frame makes many changed copies."""
+
+    def but(self: Record, **changes: object) -> Record:
+        """What `dataclasses.replace` gives, five times as fast."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, **changes)
+        return twin
 
 
 def package_of(record: type) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from tectum.records.base import (
     UNKNOWN,
@@ -13,13 +12,14 @@ from tectum.records.base import (
     Picture,
     Point,
     Quaternion,
+    Replaceable,
     Tensor,
     Vector,
 )
 
 
 @dataclass(frozen=True)
-class Object:
+class Object(Replaceable):
     """A thing in view, as it is reported. Unmeasured numbers are NaN."""
 
     box: Box
@@ -61,12 +61,6 @@ class Object:
     """Up to 1,000 points (n, 3) of its visible surface."""
     category: str | None = None
     """A detector's class, such as cup."""
-
-    def but(self, **changes: Any) -> Object:
-        """What `dataclasses.replace` gives, five times as fast."""
-        twin = object.__new__(Object)
-        twin.__dict__.update(self.__dict__, **changes)
-        return twin
 
 
 @dataclass(frozen=True)

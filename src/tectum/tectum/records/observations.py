@@ -12,6 +12,7 @@ from tectum.records.base import (
     Picture,
     Point,
     Quaternion,
+    Replaceable,
     Tensor,
     Vector,
 )
@@ -88,7 +89,7 @@ class Match:
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class Track(Replaceable):
     """One physical thing. Its place, motion, category and taught name each stand apart."""
 
     id: int
@@ -119,12 +120,6 @@ class Track:
     @property
     def distance(self) -> float | None:
         return self.box3d.distance if self.box3d else None
-
-    def but(self, **changes: object) -> Track:
-        """What `dataclasses.replace` gives, five times as fast."""
-        twin = object.__new__(Track)
-        twin.__dict__.update(self.__dict__, **changes)
-        return twin
 
     def as_object(self) -> Object:
         fields = {"box": self.box, "id": self.id, "mask": self.mask, "bridged": self.bridged}
